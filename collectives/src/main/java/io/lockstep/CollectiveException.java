@@ -1,0 +1,33 @@
+package io.lockstep;
+
+import java.util.OptionalInt;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A group could not open or has failed: a rank threw, died, left early or timed out, or the ranks disagreed on a call.
+ * The group stays failed, and the outputs of the calls that were under way hold unspecified values.
+ */
+public final class CollectiveException extends RuntimeException {
+    private static final long serialVersionUID = 1L;
+
+    private final int failedRank;
+
+    public CollectiveException(String message) {
+        this(message, null);
+    }
+
+    public CollectiveException(String message, @Nullable Throwable cause) {
+        this(message, -1, cause);
+    }
+
+    /** Creates an exception that blames {@code failedRank}, or nobody if that is negative. */
+    public CollectiveException(String message, int failedRank, @Nullable Throwable cause) {
+        super(message, cause);
+        this.failedRank = failedRank;
+    }
+
+    /** Returns the rank that threw, died, left or did not arrive, where one rank is to blame. */
+    public OptionalInt failedRank() {
+        return failedRank < 0 ? OptionalInt.empty() : OptionalInt.of(failedRank);
+    }
+}
