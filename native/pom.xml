@@ -10,4 +10,77 @@
 
   <artifactId>lockstep-native</artifactId>
   <description>The CPU engine, as a jar that holds its shared library</description>
+
+  <properties>
+    <cmake.directory>${project.build.directory}/cmake</cmake.directory>
+    <cmake.checks>ON</cmake.checks>
+    <skipTests>false</skipTests>
+  </properties>
+
+  <build>
+    <resources>
+      <resource>
+        <directory>${cmake.directory}/lib</directory>
+        <targetPath>io/lockstep/native</targetPath>
+      </resource>
+    </resources>
+    <plugins>
+      <plugin>
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>exec-maven-plugin</artifactId>
+        <executions>
+          <execution>
+            <id>configure</id>
+            <phase>generate-resources</phase>
+            <goals>
+              <goal>exec</goal>
+            </goals>
+            <configuration>
+              <executable>cmake</executable>
+              <commandlineArgs>-S . -B "${cmake.directory}" -DLOCKSTEP_CHECKS=${cmake.checks} --log-level=WARNING</commandlineArgs>
+            </configuration>
+          </execution>
+          <execution>
+            <id>build</id>
+            <phase>generate-resources</phase>
+            <goals>
+              <goal>exec</goal>
+            </goals>
+            <configuration>
+              <executable>cmake</executable>
+              <commandlineArgs>--build "${cmake.directory}" --parallel 4</commandlineArgs>
+            </configuration>
+          </execution>
+          <execution>
+            <id>test</id>
+            <phase>test</phase>
+            <goals>
+              <goal>exec</goal>
+            </goals>
+            <configuration>
+              <skip>${skipTests}</skip>
+              <executable>ctest</executable>
+              <workingDirectory>${cmake.directory}</workingDirectory>
+              <commandlineArgs>--output-on-failure</commandlineArgs>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
+
+  <profiles>
+    <profile>
+      <id>quick</id>
+      <activation>
+        <property>
+          <name>quick</name>
+        </property>
+      </activation>
+      <properties>
+        <cmake.checks>OFF</cmake.checks>
+        <skipTests>true</skipTests>
+      </properties>
+    </profile>
+  </profiles>
 </project>

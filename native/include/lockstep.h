@@ -1,0 +1,135 @@
+/* The CPU engine's whole interface. No function throws or installs a signal handler. */
+#ifndef LOCKSTEP_H
+#define LOCKSTEP_H
+
+/* NOLINTBEGIN(modernize-*): this header is C. */
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The values follow the order of the Java enums of the same names. */
+typedef enum {
+  LOCKSTEP_BOOL,
+  LOCKSTEP_INT8,
+  LOCKSTEP_UINT8,
+  LOCKSTEP_INT16,
+  LOCKSTEP_INT32,
+  LOCKSTEP_INT64,
+  LOCKSTEP_FLOAT16,
+  LOCKSTEP_BFLOAT16,
+  LOCKSTEP_FLOAT32,
+  LOCKSTEP_FLOAT64
+} lockstep_dtype;
+
+typedef enum {
+  LOCKSTEP_SUM,
+  LOCKSTEP_PRODUCT,
+  LOCKSTEP_MIN,
+  LOCKSTEP_MAX,
+  LOCKSTEP_AVG,
+  LOCKSTEP_BAND,
+  LOCKSTEP_BOR,
+  LOCKSTEP_BXOR
+} lockstep_reduce_op;
+
+/* Beside each kind: how many inputs and outputs it takes in a group of W. */
+typedef enum {
+  LOCKSTEP_BARRIER,        /* 0, 0 */
+  LOCKSTEP_ALL_REDUCE,     /* 1, 1: the same memory */
+  LOCKSTEP_BROADCAST,      /* 1, 1: the same memory */
+  LOCKSTEP_ALL_GATHER,     /* 1, W */
+  LOCKSTEP_REDUCE_SCATTER, /* W, 1 */
+  LOCKSTEP_PERMUTE         /* 1, 1 */
+} lockstep_call_kind;
+
+typedef enum { LOCKSTEP_SHM, LOCKSTEP_TCP } lockstep_transport;
+
+typedef enum {
+  LOCKSTEP_OK,
+  LOCKSTEP_FAILED, /* see lockstep_last_error */
+} lockstep_status;
+
+enum { LOCKSTEP_CARD_BYTES = 384, LOCKSTEP_MAX_RANKS = 16384 };
+
+typedef struct lockstep_group lockstep_group;
+typedef struct lockstep_block lockstep_block;
+
+typedef struct {
+  int32_t rank;
+  int32_t size;
+  int64_t timeout_ms;
+  const char* host;               /* names this rank's host; ranks that differ in it share no memory */
+  const char* bind_address;       /* numeric, IPv4 or IPv6 */
+  const char* advertised_address; /* numeric */
+  int32_t first_port;             /* 0 for any */
+  int32_t last_port;
+  int32_t shared_memory; /* 0 forces TCP */
+  int32_t reproducible;
+} lockstep_config;
+
+typedef struct {
+  void* data;
+  int64_t count;
+} lockstep_span;
+
+/* The caller has checked counts, types and overlaps on its own rank. The engine compares them among ranks. */
+typedef struct {
+  int64_t sequence;
+  int32_t kind;
+  int32_t dtype;
+  int32_t op;   /* 0 where the kind has none */
+  int32_t root; /* likewise */
+  int32_t input_count;
+  int32_t output_count;
+  const lockstep_span* inputs;
+  const lockstep_span* outputs;
+  const int32_t* targets; /* permute: every rank's target, or -1 */
+} lockstep_call;
+
+/* Calls that run in order, and whose small payloads travel together. */
+typedef struct {
+  lockstep_group* group;
+  int64_t call_count;
+  const lockstep_call* calls;
+} lockstep_request;
+
+/* Starts listening, and writes LOCKSTEP_CARD_BYTES for the other ranks. Returns null on failure. */
+lockstep_group* lockstep_group_create(const lockstep_config* config, void* card);
+
+/* Takes all ranks' cards, end to end in rank order. */
+int32_t lockstep_group_connect(lockstep_group* group, const void* cards);
+
+/* Blocks until the calls are done. One thread at a time for each group. A failure is final for the group. */
+int32_t lockstep_run(const lockstep_request* request);
+
+/* Fails the group on every rank, unless it has failed already. Any thread may call this. */
+void lockstep_group_abort(lockstep_group* group, const char* reason);
+
+/* Gives LOCKSTEP_FAILED if the group has failed. Any thread may call this. */
+int32_t lockstep_group_check(lockstep_group* group);
+
+int64_t lockstep_group_bytes_sent(lockstep_group* group, int32_t transport);
+
+/* Says why a rank of this host is reached by TCP against the configuration's wish, or gives "". */
+const char* lockstep_group_fallback(lockstep_group* group);
+
+/* No other call on the group may be under way. Its blocks stay valid until they are freed. */
+void lockstep_group_destroy(lockstep_group* group);
+
+/* Zeroed memory that ranks of this host can use in place. Returns null on failure. Any thread may call these. */
+lockstep_block* lockstep_allocate(lockstep_group* group, int64_t bytes);
+void* lockstep_block_address(const lockstep_block* block);
+void lockstep_free(lockstep_block* block);
+
+/* The calling thread's last failure, and the rank to blame for it or -1. */
+const char* lockstep_last_error(void);
+int32_t lockstep_last_error_rank(void);
+
+#ifdef __cplusplus
+}
+#endif
+/* NOLINTEND(modernize-*) */
+
+#endif

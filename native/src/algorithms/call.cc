@@ -1,0 +1,139 @@
+#include "algorithms/call.h"
+
+#include <array>
+
+namespace lockstep {
+namespace {
+
+struct Traits {
+  const char* name;
+  bool reduces;
+  bool rooted;
+  bool one_count;  // all ranks pass the same count
+  bool input_parts;
+};
+
+// By lockstep_call_kind.
+constexpr std::array<Traits, 6> kTraits = {{
+    {"barrier", false, false, true, false},
+    {"allReduce", true, false, true, false},
+    {"broadcast", false, true, true, false},
+    {"allGather", false, false, false, false},
+    {"reduceScatter", true, false, false, true},
+    {"permute", false, false, false, false},
+}};
+
+constexpr std::array kTypeNames = {"BOOL",  "INT8",    "UINT8",    "INT16",   "INT32",
+                                   "INT64", "FLOAT16", "BFLOAT16", "FLOAT32", "FLOAT64"};
+constexpr std::array kOpNames = {"SUM", "PRODUCT", "MIN", "MAX", "AVG", "BAND", "BOR", "BXOR"};
+constexpr int kMostPairsToShow = 32;
+
+template <class Table>
+const auto& entry(const Table& table, int32_t index) {
+  return table.at(static_cast<size_t>(index));
+}
+
+int64_t total_count(const lockstep_span* spans, int span_count) {
+  int64_t total = 0;
+  for (int i = 0; i < span_count; ++i) {
+    total += spans[i].count;
+  }
+  return total;
+}
+
+uint64_t transfer_hash(int64_t sequence, int from, int to, Bytes data) {
+  const uint64_t pair = static_cast<uint64_t>(from) << 32 | static_cast<uint32_t>(to);
+  return data.empty() ? 0 : mix(mix(mix(1, static_cast<uint64_t>(sequence)), pair), data.size());
+}
+
+}  // namespace
+
+Call::Call(const lockstep_call& call, int rank, int size) : call_(call), rank_(rank), size_(size) {}
+
+bool Call::reduces() const { return entry(kTraits, call_.kind).reduces; }
+bool Call::has_input_parts() const { return entry(kTraits, call_.kind).input_parts; }
+bool Call::has_one_count() const { return entry(kTraits, call_.kind).one_count; }
+
+Bytes Call::to(int peer) const {
+  switch (kind()) {
+    case LOCKSTEP_ALL_REDUCE:
+    case LOCKSTEP_ALL_GATHER:
+      return input();
+    case LOCKSTEP_BROADCAST:
+      return rank_ == root() ? input() : Bytes();
+    case LOCKSTEP_REDUCE_SCATTER:
+      return input(peer);
+    case LOCKSTEP_PERMUTE:
+      return peer == target() ? input() : Bytes();
+    case LOCKSTEP_BARRIER:
+      break;
+  }
+  return {};
+}
+
+Bytes Call::from(int peer) const {
+  switch (kind()) {
+    case LOCKSTEP_ALL_REDUCE:
+    case LOCKSTEP_REDUCE_SCATTER:
+      return output();
+    case LOCKSTEP_BROADCAST:
+      return peer == root() ? output() : Bytes();
+    case LOCKSTEP_ALL_GATHER:
+      return output(peer);
+    case LOCKSTEP_PERMUTE:
+      return target_of(peer) == rank_ ? output() : Bytes();
+    case LOCKSTEP_BARRIER:
+      break;
+  }
+  return {};
+}
+
+int Call::source() const {
+  const int32_t* found = std::find(call_.targets, call_.targets + size_, rank_);
+  return found == call_.targets + size_ ? kNobody : static_cast<int>(found - call_.targets);
+}
+
+uint64_t Call::digest() const {
+  const auto shape = static_cast<uint64_t>(int64_t{call_.root} << 24 | call_.kind << 16 | call_.dtype << 8 | call_.op);
+  uint64_t hash = mix(mix(1, static_cast<uint64_t>(sequence())), shape);
+  if (has_one_count() && input_count() > 0) {
+    hash = mix(hash, input().size());
+  }
+  for (int rank = 0; kind() == LOCKSTEP_PERMUTE && rank < size_; ++rank) {
+    hash = mix(hash, static_cast<uint64_t>(target_of(rank)));
+  }
+  return hash;
+}
+
+uint64_t Call::balance() const {
+  uint64_t balance = 0;
+  for (int peer = 0; !has_one_count() && peer < size_; ++peer) {
+    balance += transfer_hash(sequence(), rank_, peer, to(peer)) - transfer_hash(sequence(), peer, rank_, from(peer));
+  }
+  return balance;
+}
+
+std::string Call::describe() const {
+  const Traits& traits = entry(kTraits, call_.kind);
+  std::string out = text(traits.name, " #", sequence());
+  if (kind() == LOCKSTEP_BARRIER) {
+    return out;
+  }
+  out += text(" (", total_count(call_.inputs, input_count()), " ", entry(kTypeNames, call_.dtype));
+  out += traits.one_count ? "" : text(" in, ", total_count(call_.outputs, output_count()), " out");
+  out += traits.reduces ? text(", ", entry(kOpNames, call_.op)) : "";
+  out += traits.rooted ? text(", root ", root()) : "";
+  if (kind() == LOCKSTEP_PERMUTE) {
+    int shown = 0;
+    for (int rank = 0; rank < size_ && shown <= kMostPairsToShow; ++rank) {
+      if (target_of(rank) != kNobody) {
+        out += shown == 0 ? ", pairs " : " ";
+        out += shown++ == kMostPairsToShow ? "..." : text(rank, "->", target_of(rank));
+      }
+    }
+    out += shown == 0 ? ", no pairs" : "";
+  }
+  return out + ")";
+}
+
+}  // namespace lockstep

@@ -1,0 +1,22 @@
+// Small calls need no algorithm of their own. Each rank's input rides in its record, and then each rank works out its
+// own output from all the records.
+//
+// A payload has an entry for each call: a length, and that many bytes. The length kStaysBehind says that the input was
+// too large. An input with a part for each rank starts with the offsets at which the parts end.
+#pragma once
+
+#include "algorithms/call.h"
+#include "algorithms/gossip.h"
+
+namespace lockstep {
+
+// The most bytes of one call's input that ride.
+size_t ride_limit(const Topology& topology);
+
+// Writes the call's entry at the front of `space`, and moves past it. Returns false if there is no room.
+bool board(const Call& call, const Topology& topology, size_t limit, Bytes& space);
+
+// Takes the call's entry off the front of each rank's payload. If all rode, writes the output and returns true.
+bool deliver(Context& context, const Call& call, std::span<ConstBytes> payloads);
+
+}  // namespace lockstep

@@ -1,0 +1,100 @@
+// The C interface. Every entry catches what the engine throws, since an exception must not cross into the JVM.
+#include "group/group.h"
+#include "lockstep.h"
+
+struct lockstep_group : lockstep::Group {
+  using Group::Group;
+};
+
+struct lockstep_block {
+  std::shared_ptr<lockstep::Heap> heap;
+  lockstep::Bytes bytes;
+};
+
+namespace {
+
+// Fixed buffers, so that a thread's end has nothing to free and running out of memory can still be reported.
+using Text = std::array<char, 4096>;
+thread_local Text last_error;
+thread_local int32_t last_error_rank;
+
+const char* set_text(Text& buffer, std::string_view value) {
+  buffer[value.copy(buffer.data(), buffer.size() - 1)] = '\0';
+  return buffer.data();
+}
+
+template <class Action>
+int32_t guarded(Action action) noexcept {
+  try {
+    action();
+    return LOCKSTEP_OK;
+  } catch (const lockstep::Error& error) {
+    set_text(last_error, error.what());
+    last_error_rank = error.rank();
+  } catch (const std::exception& error) {
+    set_text(last_error, error.what());
+    last_error_rank = lockstep::kNobody;
+  }
+  return LOCKSTEP_FAILED;
+}
+
+}  // namespace
+
+lockstep_group* lockstep_group_create(const lockstep_config* config, void* card) {
+  lockstep_group* group = nullptr;
+  guarded([&] {
+    group = new lockstep_group(*config);
+    lockstep::store(static_cast<std::byte*>(card), group->card());
+  });
+  return group;
+}
+
+int32_t lockstep_group_connect(lockstep_group* group, const void* cards) {
+  return guarded([&] {
+    std::vector<lockstep::Card> copies(static_cast<size_t>(group->card().size));
+    std::memcpy(copies.data(), cards, copies.size() * sizeof(lockstep::Card));
+    group->connect(std::move(copies));
+  });
+}
+
+int32_t lockstep_run(const lockstep_request* request) {
+  return guarded([&] { request->group->run({request->calls, static_cast<size_t>(request->call_count)}); });
+}
+
+void lockstep_group_abort(lockstep_group* group, const char* reason) {
+  guarded([&] { group->abort(reason); });
+}
+
+int32_t lockstep_group_check(lockstep_group* group) {
+  return guarded([&] { group->health().check(); });
+}
+
+int64_t lockstep_group_bytes_sent(lockstep_group* group, int32_t transport) {
+  return static_cast<int64_t>(group->switchboard().bytes_sent(static_cast<lockstep_transport>(transport)));
+}
+
+const char* lockstep_group_fallback(lockstep_group* group) {
+  thread_local Text fallback;
+  fallback[0] = '\0';
+  guarded([&] { set_text(fallback, group->switchboard().first_fallback()); });
+  return fallback.data();
+}
+
+void lockstep_group_destroy(lockstep_group* group) { delete group; }
+
+lockstep_block* lockstep_allocate(lockstep_group* group, int64_t bytes) {
+  lockstep_block* block = nullptr;
+  guarded([&] { block = new lockstep_block{group->heap(), group->heap()->allocate(static_cast<size_t>(bytes))}; });
+  return block;
+}
+
+void* lockstep_block_address(const lockstep_block* block) { return block->bytes.data(); }
+
+void lockstep_free(lockstep_block* block) {
+  guarded([&] { block->heap->free(block->bytes); });
+  delete block;
+}
+
+const char* lockstep_last_error() { return last_error.data(); }
+
+int32_t lockstep_last_error_rank() { return last_error_rank; }

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+
+namespace lockstep {
+
+using Clock = std::chrono::steady_clock;
+using Instant = Clock::time_point;
+using Millis = std::chrono::milliseconds;
+
+// A timeout for poll(): up to the deadline, and at most `longest`.
+inline int millis_until(Instant deadline, Millis longest) {
+  return static_cast<int>(std::clamp(std::chrono::ceil<Millis>(deadline - Clock::now()), Millis(0), longest).count());
+}
+
+}  // namespace lockstep

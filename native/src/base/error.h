@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cerrno>
+#include <sstream>
+#include <stdexcept>
+#include <string>
+#include <system_error>
+
+namespace lockstep {
+
+constexpr int kNobody = -1;
+
+// A message that is fit for users as it stands, and the rank to blame.
+class Error : public std::runtime_error {
+ public:
+  explicit Error(const std::string& message, int rank = kNobody) : std::runtime_error(message), rank_(rank) {}
+  [[nodiscard]] int rank() const { return rank_; }
+
+ private:
+  int rank_;
+};
+
+// These two are thrown where the cause is unknown. The group asks the other ranks, and makes an Error of the answer.
+struct PeerLost : std::exception {
+  explicit PeerLost(int lost_peer, std::string how = "") : peer(lost_peer), detail(std::move(how)) {}
+  int peer;
+  std::string detail;
+};
+
+struct TimedOut : std::exception {
+  explicit TimedOut(int awaited_peer) : peer(awaited_peer) {}
+  int peer;
+};
+
+template <class... Parts>
+std::string text(const Parts&... parts) {
+  std::ostringstream out;
+  out.imbue(std::locale::classic());
+  (out << ... << parts);
+  return out.str();
+}
+
+inline std::string errno_text(int code = errno) { return std::generic_category().message(code); }
+
+[[noreturn]] inline void throw_errno(const char* action) {
+  const int code = errno;
+  throw Error(text("cannot ", action, ": ", errno_text(code),
+                   code == EMFILE ? "; raise the limit on open files (ulimit -n)" : ""));
+}
+
+}  // namespace lockstep

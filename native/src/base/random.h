@@ -1,0 +1,22 @@
+#pragma once
+
+#include <sys/random.h>
+
+#include "base/error.h"
+
+namespace lockstep {
+
+// Fit for secrets.
+template <class T>
+T random_value() {
+  static_assert(sizeof(T) <= 256, "larger reads may come back short");
+  T value;
+  while (getrandom(&value, sizeof(T), 0) != sizeof(T)) {
+    if (errno != EINTR) {
+      throw_errno("read random bytes");
+    }
+  }
+  return value;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,76 @@
+#include "group/blame.h"
+
+namespace lockstep {
+namespace {
+
+// A peer sends its last notice before it closes its links, so this much is needed only where the network lags.
+constexpr Millis kTimeForFarewell(2000);
+constexpr Millis kTimeToReachOne(200);
+constexpr Millis kTimeToReachAll(600);
+constexpr Millis kTimeToAnswer(400);
+constexpr size_t kMostRanksToName = 8;
+
+std::vector<int> peers_to_ask(Mesh& mesh, const Roster& roster) {
+  const Instant until = Clock::now() + kTimeToReachAll;
+  std::vector<int> peers;
+  for (int peer = 0; peer < roster.size(); ++peer) {
+    if (peer != roster.rank() && Clock::now() < until) {
+      mesh.reach(peer, Clock::now() + kTimeToReachOne);
+      peers.push_back(peer);
+    } else if (peer != roster.rank() && mesh.switchboard().is_connected(peer, Lane::kControl)) {
+      peers.push_back(peer);
+    }
+  }
+  return peers;
+}
+
+}  // namespace
+
+Error blame_loss(Mesh& mesh, const Roster& roster, const PeerLost& loss, const std::string& activity) {
+  const bool has_line = mesh.switchboard().is_connected(loss.peer, Lane::kControl);
+  // Without a line of our own, other ranks may still bring the cause.
+  if (mesh.control().await_farewell(loss.peer, Clock::now() + (has_line ? kTimeForFarewell : kTimeToAnswer))) {
+    return Error(text(roster.name_of(loss.peer), " left the group while rank ", roster.rank(), " waited for it in ",
+                      activity, "; all ranks must make the same calls"),
+                 loss.peer);
+  }
+  if (loss.detail.empty()) {
+    return Error(text("rank ", roster.rank(), " lost its connection to ", roster.name_of(loss.peer), " in ", activity),
+                 loss.peer);
+  }
+  const Card& card = roster.card(loss.peer);
+  return Error(text("rank ", roster.rank(), " cannot reach ", roster.name_of(loss.peer), " at ",
+                    endpoint_text(card.address.data(), card.port), " in ", activity, " (", loss.detail,
+                    "); it has left or died, or else the network needs another 'interface' or 'ports'"),
+               loss.peer);
+}
+
+Error blame_timeout(Mesh& mesh, const Roster& roster, int64_t sequence, const std::string& activity, Millis timeout) {
+  const std::vector<int> peers = peers_to_ask(mesh, roster);
+  const auto answers = mesh.control().ask_progress(peers, Clock::now() + kTimeToAnswer);
+  std::string findings;
+  std::vector<int> culprits;
+  for (size_t i = 0; i < peers.size(); ++i) {
+    if (answers[i].value_or(-1) >= sequence) {
+      continue;
+    }
+    culprits.push_back(peers[i]);
+    if (culprits.size() <= kMostRanksToName) {
+      findings += text(findings.empty() ? "" : ", ", roster.name_of(peers[i]),
+                       answers[i] ? " has not arrived" : " does not answer");
+    }
+  }
+  if (culprits.size() > kMostRanksToName) {
+    findings += text(", and so on for ", culprits.size() - kMostRanksToName, " more");
+  }
+  return Error(text(activity, " ", timed_out_after(timeout), " on rank ", roster.rank(), ": ",
+                    culprits.empty() ? "the ranks have arrived, but the data did not get through in time" : findings,
+                    "; raise the timeout if that is to be expected"),
+               culprits.empty() ? kNobody : culprits[0]);
+}
+
+std::string timed_out_after(Millis timeout) {
+  return text("timed out after ", std::chrono::duration<double>(timeout).count(), " s");
+}
+
+}  // namespace lockstep

@@ -1,0 +1,17 @@
+// Turns "a link ended" and "time ran out" into errors that say which rank is at fault, and how.
+#pragma once
+
+#include "mesh/mesh.h"
+
+namespace lockstep {
+
+// `activity` is what this rank was doing, as in "allReduce #5 (100 FLOAT32, SUM)".
+Error blame_loss(Mesh& mesh, const Roster& roster, const PeerLost& loss, const std::string& activity);
+
+// Asks all ranks how far they have come, which takes up to a second.
+Error blame_timeout(Mesh& mesh, const Roster& roster, int64_t sequence, const std::string& activity, Millis timeout);
+
+// As in "timed out after 2 s".
+std::string timed_out_after(Millis timeout);
+
+}  // namespace lockstep

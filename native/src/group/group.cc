@@ -1,0 +1,110 @@
+#include "group/group.h"
+
+#include "base/random.h"
+#include "group/blame.h"
+
+namespace lockstep {
+namespace {
+
+Topology::Facts facts_of(const Roster& roster) {
+  bool shared_memory = true;
+  for (int rank = 0; rank < roster.size(); ++rank) {
+    shared_memory &= roster.card(rank).local_id != 0;
+  }
+  return {roster.hosts(), shared_memory, roster.card(0).reproducible != 0};
+}
+
+}  // namespace
+
+Group::Connected::Connected(Group& group, std::vector<Card> cards)
+    : roster(group.rank_, std::move(cards)),
+      topology(group.rank_, facts_of(roster)),
+      mesh(std::move(group.listeners_), roster, *group.heap_, group.health_),
+      lane(mesh, Lane::kCollectives),
+      exchange(lane, group.health_, roster.size(), roster.ranks_on_this_host(), group.timeout_),
+      runner(topology, exchange) {}
+
+Group::Group(const lockstep_config& config)
+    : rank_(config.rank),
+      timeout_(config.timeout_ms),
+      card_(Card::of(config)),
+      heap_(std::make_shared<Heap>(config.shared_memory != 0)) {
+  if (config.size < 1 || config.size > LOCKSTEP_MAX_RANKS || rank_ < 0 || rank_ >= config.size) {
+    throw Error(text("rank ", rank_, " of ", config.size, " is invalid; a group has 1 to ", +LOCKSTEP_MAX_RANKS));
+  }
+  if (config.size == 1) {
+    return;
+  }
+  listeners_.tcp = listen_tcp(config.bind_address, config.first_port, config.last_port);
+  card_.port = static_cast<uint16_t>(port_of(listeners_.tcp));
+  if (config.shared_memory != 0) {
+    card_.local_id = random_value<uint64_t>() | 1;
+    try {
+      listeners_.local = listen_local(card_.local_id);
+    } catch (const Error&) {
+      // Peers then find no Unix listener, report that, and dial by TCP.
+    }
+  }
+}
+
+// A rank returns only once it has lines to all its partners, so whatever befalls it later is heard by the whole group.
+void Group::connect(std::vector<Card> cards) {
+  connected_ = std::make_unique<Connected>(*this, std::move(cards));
+  const Instant deadline = Clock::now() + timeout_;
+  bool reached_all = true;
+  for (const int partner : connected_->runner.partners()) {
+    try {
+      connected_->mesh.connect_neighbour(partner, deadline);
+    } catch (const TimedOut&) {
+      const Card& card = connected_->roster.card(partner);
+      health_.fail(Error(text("connecting to ", connected_->roster.name_of(partner), " at ",
+                              endpoint_text(card.address.data(), card.port), " ", timed_out_after(timeout_)),
+                         partner));
+      reached_all = false;
+    } catch (...) {
+      health_.fail(explain_current_exception(0, "set-up"));
+      reached_all = false;
+    }
+  }
+  if (!reached_all) {
+    health_.check();
+  }
+}
+
+void Group::run(std::span<const lockstep_call> calls) {
+  health_.check();
+  if (calls.empty()) {
+    return;
+  }
+  connected_->mesh.control().note_entered(calls.back().sequence);
+  try {
+    connected_->runner.run(calls);
+  } catch (...) {
+    connected_->exchange.revoke_loans();
+    heap_->stop_pooling();
+    const std::string first = Call(calls[0], rank_, card_.size).describe();
+    health_.fail(explain_current_exception(
+        calls[0].sequence, calls.size() == 1 ? first : text("a group of ", calls.size(), " calls from ", first)));
+    health_.check();
+  }
+}
+
+Error Group::explain_current_exception(int64_t sequence, const std::string& activity) {
+  try {
+    throw;
+  } catch (const PeerLost& loss) {
+    return blame_loss(connected_->mesh, connected_->roster, loss, activity);
+  } catch (const TimedOut&) {
+    return blame_timeout(connected_->mesh, connected_->roster, sequence, activity, timeout_);
+  } catch (const Error& error) {
+    return error;
+  } catch (const std::exception& error) {
+    return Error(text(connected_->roster.name_of(rank_), " failed in ", activity, ": ", error.what()), rank_);
+  }
+}
+
+void Group::abort(const std::string& reason) {
+  health_.fail(Error(text("rank ", rank_, " on host ", card_.host.data(), " failed: ", reason), rank_));
+}
+
+}  // namespace lockstep

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "algorithms/runner.h"
+#include "mesh/mesh.h"
+
+namespace lockstep {
+
+// One rank of a group: it owns all the parts, and turns whatever goes wrong in them into the group's failure.
+class Group {
+ public:
+  explicit Group(const lockstep_config& config);
+  Group(const Group&) = delete;
+  Group& operator=(const Group&) = delete;
+  ~Group() { heap_->stop_pooling(); }
+
+  [[nodiscard]] const Card& card() const { return card_; }
+  void connect(std::vector<Card> cards);
+
+  void run(std::span<const lockstep_call> calls);
+  void abort(const std::string& reason);
+
+  [[nodiscard]] const Health& health() const { return health_; }
+  [[nodiscard]] const std::shared_ptr<Heap>& heap() const { return heap_; }
+  Switchboard& switchboard() { return connected_->mesh.switchboard(); }
+
+ private:
+  struct Connected {
+    Connected(Group& group, std::vector<Card> cards);
+
+    Roster roster;
+    Topology topology;
+    Mesh mesh;
+    MeshLane lane;
+    Exchange exchange;
+    Runner runner;
+  };
+
+  // In a catch block.
+  Error explain_current_exception(int64_t sequence, const std::string& activity);
+
+  int rank_;
+  Millis timeout_;
+  Card card_;
+  Listeners listeners_;
+  Health health_;
+  std::shared_ptr<Heap> heap_;  // its blocks may outlive the group
+  std::unique_ptr<Connected> connected_;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,117 @@
+#include "memory/heap.h"
+
+#include <sys/mman.h>
+
+namespace lockstep {
+namespace {
+
+constexpr size_t kMostIdleBytes = 512 * kMiB;
+
+// Eight sizes to each doubling, and whole pages from one page on, so that a block's pages are its own.
+size_t block_size(size_t size) {
+  size = round_up(std::max(size, size_t{1}), std::max(kCacheLine, std::bit_floor(size) / 8));
+  return size < page_size() ? size : round_up(size, page_size());
+}
+
+size_t physical_memory() {
+  static const size_t bytes = static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * page_size();
+  return bytes;
+}
+
+}  // namespace
+
+Heap::Heap(bool shared) {
+  if (shared) {
+    try {
+      file_ = create_memory_file("lockstep-heap", 0);
+    } catch (const Error&) {
+      // The links meet the same refusal, and report it.
+    }
+  }
+}
+
+Bytes Heap::allocate(size_t size) {
+  if (size > physical_memory()) {
+    throw Error(text("this machine has only ", physical_memory(), " bytes of memory"));
+  }
+  const Bytes block = take(block_size(size));
+  std::memset(block.data(), 0, size);
+  return block;
+}
+
+Bytes Heap::take(size_t size) {
+  const std::lock_guard lock(mutex_);
+  Pool& pool = pools_[size];
+  std::vector<std::byte*>& blocks = pool.resident.empty() ? pool.released : pool.resident;
+  if (blocks.empty()) {
+    return carve(size);
+  }
+  resident_bytes_ -= pool.resident.empty() ? 0 : size;
+  const Bytes block(blocks.back(), size);
+  blocks.pop_back();
+  return block;
+}
+
+Bytes Heap::carve(size_t size) {
+  for (size_t index = 0; index < kSegmentCount; ++index) {
+    Segment& segment = segments_[index];
+    const size_t start = round_up(segment.used, size < page_size() ? kCacheLine : page_size());
+    if (start + size > segment_size(index)) {
+      continue;
+    }
+    if (!segment.mapping && file_) {
+      grow_memory_file(file_, segment_start(index + 1));
+      segment.mapping = Mapping::shared(file_, segment_start(index), segment_size(index));
+      bases_[index].store(segment.mapping.data(), std::memory_order_release);
+    } else if (!segment.mapping) {
+      segment.mapping = Mapping::anonymous(segment_size(index));
+    }
+    segment.used = start + size;
+    return segment.mapping.bytes().subspan(start, size);
+  }
+  throw Error("the group's address space is used up");
+}
+
+void Heap::free(Bytes block) {
+  const std::lock_guard lock(mutex_);
+  if (pooling_ && resident_bytes_ + block.size() <= kMostIdleBytes) {
+    pools_[block.size()].resident.push_back(block.data());
+    resident_bytes_ += block.size();
+    return;
+  }
+  release_pages(block);
+  if (pooling_) {
+    pools_[block.size()].released.push_back(block.data());
+  }
+}
+
+void Heap::stop_pooling() {
+  const std::lock_guard lock(mutex_);
+  pooling_ = false;
+  for (const auto& [size, pool] : pools_) {
+    for (std::byte* data : pool.resident) {
+      release_pages({data, size});
+    }
+  }
+  pools_.clear();
+  resident_bytes_ = 0;
+}
+
+void Heap::release_pages(Bytes block) const {
+  if (block.size() >= page_size()) {
+    madvise(block.data(), block.size(), file_ ? MADV_REMOVE : MADV_DONTNEED);
+  }
+}
+
+std::optional<size_t> Heap::offset_of(ConstBytes range) const {
+  for (size_t index = 0; index < kSegmentCount; ++index) {
+    const std::byte* base = bases_[index].load(std::memory_order_acquire);
+    const size_t offset = reinterpret_cast<uintptr_t>(range.data()) - reinterpret_cast<uintptr_t>(base);
+    if (base != nullptr && offset < segment_size(index) && range.size() <= segment_size(index) - offset) {
+      return segment_start(index) + offset;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "memory/segments.h"
+
+namespace lockstep {
+
+// The pool behind a rank's tensors, which the other ranks of its host can map. Thread-safe.
+class Heap {
+ public:
+  // Where shared memory is refused or unwanted, the heap is private and its tensors travel like any other memory.
+  explicit Heap(bool shared);
+
+  // Gives zeroed memory of at least `size` bytes, to be handed back whole.
+  Bytes allocate(size_t size);
+  void free(Bytes block);
+
+  // Nothing is handed out twice from now on. After a failure a frozen peer may wake, and write where it used to.
+  void stop_pooling();
+
+  // Where the range lies in file(), if it does. Takes no lock.
+  [[nodiscard]] std::optional<size_t> offset_of(ConstBytes range) const;
+
+  [[nodiscard]] const Fd& file() const { return file_; }
+
+ private:
+  struct Segment {
+    Mapping mapping;
+    size_t used = 0;
+  };
+
+  // Free blocks of one size. Touching shared memory for the first time is dear, so blocks keep their pages at first.
+  struct Pool {
+    std::vector<std::byte*> resident;
+    std::vector<std::byte*> released;
+  };
+
+  Bytes take(size_t size);
+  Bytes carve(size_t size);
+  void release_pages(Bytes block) const;
+
+  Fd file_;
+  std::array<std::atomic<const std::byte*>, kSegmentCount> bases_{};
+  std::mutex mutex_;
+  std::array<Segment, kSegmentCount> segments_;
+  std::map<size_t, Pool> pools_;
+  size_t resident_bytes_ = 0;
+  bool pooling_ = true;
+};
+
+}  // namespace lockstep

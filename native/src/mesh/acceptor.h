@@ -1,0 +1,48 @@
+#pragma once
+
+#include <list>
+
+#include "mesh/socket.h"
+#include "mesh/switchboard.h"
+
+namespace lockstep {
+
+struct Listeners {
+  Fd tcp;
+  Fd local;  // absent if this rank shares no memory
+};
+
+// The listening side of handshakes, for the service thread. It never waits for anybody, so a stranger that stays
+// silent or sends garbage costs one descriptor for a while, and nothing else.
+class Acceptor {
+ public:
+  Acceptor(Listeners listeners, const Roster& roster, const Heap& heap, Switchboard& switchboard);
+
+  void watch(std::vector<pollfd>& fds) const;
+  void serve(std::span<const pollfd> fds);
+
+  // When serve() next has a silent visitor to drop.
+  [[nodiscard]] Instant next_expiry() const { return visitors_.empty() ? Instant::max() : visitors_.front().expiry; }
+
+ private:
+  struct Visitor {
+    Fd socket;
+    bool is_local;
+    Instant expiry;
+    Challenge challenge;
+    Incoming<Greeting> greeting;
+  };
+
+  void accept_one(const Fd& listener, bool is_local);
+  [[nodiscard]] bool is_genuine(const Visitor& visitor) const;
+  void admit(Visitor& visitor);
+  bool answer(const Visitor& visitor, Answer answer, const std::vector<int>& files = {}) const;
+
+  Listeners listeners_;
+  const Roster& roster_;
+  const Heap& heap_;
+  Switchboard& switchboard_;
+  std::list<Visitor> visitors_;  // oldest first
+};
+
+}  // namespace lockstep

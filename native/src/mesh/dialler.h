@@ -1,0 +1,43 @@
+#pragma once
+
+#include "base/health.h"
+#include "mesh/socket.h"
+#include "mesh/switchboard.h"
+
+namespace lockstep {
+
+// The dialling side of one connection. It runs on the thread that needs the connection.
+class Dialler {
+ public:
+  struct Request {
+    int peer;
+    Lane lane;
+    Instant deadline;
+    const Health* health;  // whose failure ends the wait; null to go on regardless
+  };
+
+  Dialler(const Roster& roster, const Heap& heap, Switchboard& switchboard, const Request& request);
+
+  // Returns once the connection stands, whichever end made it. Throws PeerLost, TimedOut or the group's failure.
+  void connect();
+
+ private:
+  // Nothing means that the listener hung up in the middle.
+  using Outcome = std::optional<Answer>;
+
+  Outcome dial();
+  Outcome dial_local();
+  Outcome shake_hands(Connection connection, const std::vector<int>& files);
+  [[nodiscard]] Fd open(const Address& address) const;
+  template <class Frame>
+  bool receive(const Fd& socket, Incoming<Frame>& incoming) const;
+  void await(const Fd& socket, short events) const;
+  void check() const;
+
+  const Roster& roster_;
+  const Heap& heap_;
+  Switchboard& switchboard_;
+  Request request_;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,83 @@
+// How a connection opens: the listener sends a Challenge, the dialler a Greeting, and the listener a Verdict. Each side
+// proves the group's secret over the other's nonce, so the secret never travels and a recording is of no use.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "base/fd.h"
+#include "memory/heap.h"
+#include "mesh/roster.h"
+#include "transport/link.h"
+#include "transport/shm_layout.h"
+
+namespace lockstep {
+
+// A pair of ranks has a connection for each purpose, so that news of a failure never queues behind data.
+enum class Lane : uint32_t { kControl, kCollectives };
+constexpr size_t kLaneCount = 2;
+
+using Nonce = std::array<uint64_t, 2>;
+using Proof = std::array<uint64_t, 2>;
+
+struct Challenge {
+  uint64_t protocol;
+  Nonce nonce;
+};
+
+// On a Unix socket, a data lane's Greeting carries the link's memory and the dialler's heap.
+struct Greeting {
+  uint32_t from;
+  Lane lane;
+  Nonce nonce;
+  Proof proof;
+};
+
+enum class Answer : uint64_t {
+  kGreeting,        // not an answer: marks the dialler's proof
+  kAccepted,        // on a Unix socket, a data lane's carries the listener's heap
+  kCrossed,         // both ends dialled, and the other connection stands
+  kNoSharedMemory,  // dial again by TCP
+};
+
+struct Verdict {
+  Answer answer;
+  Proof proof;
+};
+
+inline Proof prove(const Secret& secret, const Challenge& challenge, const Greeting& greeting, int to, Answer answer) {
+  Proof proof{};
+  for (uint64_t half = 0; half < proof.size(); ++half) {
+    proof[half] =
+        siphash(secret, std::array{half, static_cast<uint64_t>(answer), uint64_t{greeting.from},
+                                   static_cast<uint64_t>(to), static_cast<uint64_t>(greeting.lane), challenge.nonce[0],
+                                   challenge.nonce[1], greeting.nonce[0], greeting.nonce[1]});
+  }
+  return proof;
+}
+
+// Takes the same time wherever they differ.
+inline bool same_proof(const Proof& left, const Proof& right) {
+  return ((left[0] ^ right[0]) | (left[1] ^ right[1])) == 0;
+}
+
+// What a handshake leaves.
+struct Connection {
+  Fd socket;
+  Mapping memory;  // absent for TCP and for control
+  Fd peer_heap;
+};
+
+inline size_t link_memory_size(const Roster& roster) {
+  return shm::file_size(link_buffer_size(static_cast<size_t>(roster.ranks_on_this_host() - 1)));
+}
+
+// Adds the heap's file, unless the heap is private.
+inline std::vector<int> with_heap(std::vector<int> files, const Heap& heap) {
+  if (heap.file()) {
+    files.push_back(heap.file().get());
+  }
+  return files;
+}
+
+}  // namespace lockstep

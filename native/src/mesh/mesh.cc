@@ -1,0 +1,86 @@
+#include "mesh/mesh.h"
+
+#include <pthread.h>
+
+#include <csignal>
+
+#include "mesh/dialler.h"
+
+namespace lockstep {
+
+Mesh::Mesh(Listeners listeners, const Roster& roster, const Heap& heap, Health& health)
+    : roster_(roster),
+      heap_(heap),
+      health_(health),
+      control_(roster, health, bell_),
+      switchboard_(roster, heap, control_),
+      acceptor_(std::in_place, std::move(listeners), roster, heap, switchboard_),
+      service_([this] { serve(); }) {}
+
+Mesh::~Mesh() {
+  stopping_ = true;
+  bell_.ring();
+  service_.join();
+}
+
+Link& Mesh::connect(int peer, Lane lane, Instant deadline, const Health* health) {
+  // Control comes first, so that the end of a link always has an explanation.
+  for (const Lane next : {Lane::kControl, lane}) {
+    Dialler(roster_, heap_, switchboard_, {peer, next, deadline, health}).connect();
+  }
+  return *switchboard_.link(peer, lane);
+}
+
+bool Mesh::reach(int peer, Instant deadline) {
+  try {
+    Dialler(roster_, heap_, switchboard_, {peer, Lane::kControl, deadline, &health_}).connect();
+    return true;
+  } catch (const std::exception&) {
+    return false;
+  }
+}
+
+void Mesh::serve() noexcept {
+  // The host process's signals are for its own threads.
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, nullptr);
+  pthread_setname_np(pthread_self(), "lockstep-mesh");
+
+  std::vector<pollfd> fds;
+  while (!stopping_) {
+    try {
+      serve_once(fds);
+    } catch (const std::exception& error) {
+      health_.fail(Error(text(roster_.name_of(roster_.rank()), " failed: ", error.what()), roster_.rank()));
+      acceptor_.reset();
+      bell_.ring();
+    }
+  }
+  control_.say_goodbye();
+}
+
+void Mesh::serve_once(std::vector<pollfd>& fds) {
+  // The alarm never stops, so it is watched only until the news has gone out.
+  const bool had_failed = health_.failed();
+  if (had_failed) {
+    control_.serve({});
+  }
+  fds.assign({{bell_.fd(), POLLIN, 0}, {had_failed ? -1 : health_.alarm_fd(), POLLIN, 0}});
+  const size_t first_line = fds.size();
+  control_.watch(fds);
+  const size_t first_visitor = fds.size();
+  if (acceptor_) {
+    acceptor_->watch(fds);
+  }
+  poll(fds.data(), fds.size(), millis_until(acceptor_ ? acceptor_->next_expiry() : Instant::max(), Millis(60'000)));
+  if (fds[0].revents != 0) {
+    bell_.silence();
+  }
+  control_.serve(std::span(fds).subspan(first_line, first_visitor - first_line));
+  if (acceptor_) {
+    acceptor_->serve(std::span(fds).subspan(first_visitor));
+  }
+}
+
+}  // namespace lockstep

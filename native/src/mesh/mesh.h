@@ -1,0 +1,58 @@
+#pragma once
+
+#include <thread>
+
+#include "mesh/acceptor.h"
+#include "transport/link_source.h"
+
+namespace lockstep {
+
+// A rank's connections to the others. A service thread accepts them and reads the control lane, so a rank answers for
+// itself however busy its own threads are. Data moves on the threads that call, never on this one.
+class Mesh {
+ public:
+  Mesh(Listeners listeners, const Roster& roster, const Heap& heap, Health& health);
+  Mesh(const Mesh&) = delete;
+  Mesh& operator=(const Mesh&) = delete;
+  ~Mesh();
+
+  // Connects on first use.
+  Link& link(int peer, Lane lane, Instant deadline) { return connect(peer, lane, deadline, &health_); }
+
+  // Goes on after a failure, since the peer may have no other way to hear of it.
+  void connect_neighbour(int peer, Instant deadline) { connect(peer, Lane::kCollectives, deadline, nullptr); }
+
+  // Tries for a control connection, and returns whether the peer took it in time.
+  bool reach(int peer, Instant deadline);
+
+  Control& control() { return control_; }
+  Switchboard& switchboard() { return switchboard_; }
+
+ private:
+  Link& connect(int peer, Lane lane, Instant deadline, const Health* health);
+  void serve() noexcept;
+  void serve_once(std::vector<pollfd>& fds);
+
+  const Roster& roster_;
+  const Heap& heap_;
+  Health& health_;
+  Bell bell_;
+  Control control_;
+  Switchboard switchboard_;
+  std::optional<Acceptor> acceptor_;
+  std::atomic<bool> stopping_{false};
+  std::thread service_;
+};
+
+// One lane of a mesh.
+class MeshLane final : public LinkSource {
+ public:
+  MeshLane(Mesh& mesh, Lane lane) : mesh_(mesh), lane_(lane) {}
+  Link& link(int peer, Instant deadline) override { return mesh_.link(peer, lane_, deadline); }
+
+ private:
+  Mesh& mesh_;
+  Lane lane_;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <poll.h>
+
+#include <atomic>
+#include <bit>
+#include <optional>
+
+#include "base/bytes.h"
+#include "lockstep.h"
+
+namespace lockstep {
+
+// What the other end may do with memory that is written to a link.
+enum class Access {
+  kCopy,       // Nothing: the memory is the writer's again as soon as write() has taken it.
+  kRead,       // Read it in place, until the link is settled.
+  kReadWrite,  // Overwrite what peek() shows. The changes are in the writer's memory once the link is settled.
+};
+
+// An ordered stream of bytes to and from one peer. No method blocks. One thread at a time uses a link.
+class Link {
+ public:
+  explicit Link(int peer) : peer_(peer) {}
+  Link(const Link&) = delete;
+  Link& operator=(const Link&) = delete;
+  virtual ~Link() = default;
+
+  [[nodiscard]] int peer() const { return peer_; }
+
+  // Only shared memory has Access::kReadWrite.
+  [[nodiscard]] virtual lockstep_transport transport() const = 0;
+
+  // These two move as much as they can now, and return how much that was.
+  virtual size_t write(Bytes data, Access access) = 0;
+  virtual size_t read(Bytes into) = 0;
+
+  // Shows the next bytes in place, up to `wanted`. Less than one element means that the rest has yet to come.
+  virtual Bytes peek(size_t wanted) = 0;
+
+  // Throws PeerLost if the peer took back what peek() showed. Call it after reading, and before passing anything on.
+  virtual void verify_peeked() const {}
+
+  virtual void consume(size_t size) = 0;
+
+  // Takes back what the peer has finished with, and returns whether there was any.
+  virtual bool reclaim() { return false; }
+
+  // Whether the peer has finished with all memory that was not written as Access::kCopy.
+  [[nodiscard]] virtual bool settled() const { return true; }
+
+  // Tells the peer that unsettled memory is no longer valid.
+  virtual void revoke() {}
+
+  // Gives what to poll for until the link can move in the directions of `events`, or nothing if it can already.
+  virtual std::optional<pollfd> begin_sleep(short events) = 0;
+  virtual void end_sleep(short /*revents*/) {}
+
+  // The peer's end has closed. What it wrote before can still be read.
+  [[nodiscard]] bool hung_up() const { return hung_up_; }
+
+  // Any thread may call this.
+  [[nodiscard]] uint64_t bytes_sent() const { return bytes_sent_.load(std::memory_order_relaxed); }
+
+ protected:
+  void note_hang_up() { hung_up_ = true; }
+  void note_sent(size_t size) { bytes_sent_.store(bytes_sent() + size, std::memory_order_relaxed); }
+
+ private:
+  int peer_;
+  bool hung_up_ = false;
+  std::atomic<uint64_t> bytes_sent_{0};
+};
+
+// A link's buffer for one direction. They shrink in large groups, so that a rank's buffers stay near 4 MiB in all.
+constexpr size_t link_buffer_size(size_t peers) {
+  return std::clamp(std::bit_floor(4 * kMiB / std::max(peers, size_t{1})), 32 * kKiB, 512 * kKiB);
+}
+
+}  // namespace lockstep

@@ -1,0 +1,45 @@
+// The memory that two ranks share for a link: two Channels, and then a ring of data for each.
+//
+// A writer fills cells in order, and a reader gives them back in order. A cell holds a few bytes itself, or says where
+// the bytes are: in the ring, or in the writer's heap.
+#pragma once
+
+#include <array>
+#include <atomic>
+
+#include "base/bytes.h"
+
+namespace lockstep::shm {
+
+// Processors fetch cache lines in pairs.
+constexpr size_t kApart = 2 * kCacheLine;
+constexpr uint32_t kCellCount = 64;
+constexpr size_t kInlineBytes = 56;
+
+enum class Place : uint16_t { kInline, kRing, kHeap };
+
+struct Extent {
+  uint64_t offset;
+  uint64_t size;
+};
+
+struct alignas(kCacheLine) Cell {
+  std::atomic<uint32_t> stamp;  // cells published so far, this one included; written last
+  Place place;
+  uint16_t inline_size;
+  std::array<std::byte, kInlineBytes> payload;  // the bytes, or an Extent
+};
+static_assert(sizeof(Cell) == kCacheLine);
+
+struct Channel {
+  alignas(kApart) std::atomic<uint32_t> consumed;  // cells that the reader has given back
+  alignas(kApart) std::atomic<bool> writer_asleep;
+  std::atomic<bool> revoked;
+  alignas(kApart) std::array<Cell, kCellCount> cells;
+};
+
+constexpr size_t kRingsOffset = round_up(2 * sizeof(Channel), 4 * kKiB);
+
+constexpr size_t file_size(size_t ring_size) { return kRingsOffset + 2 * ring_size; }
+
+}  // namespace lockstep::shm

@@ -1,0 +1,183 @@
+#include "transport/shm_link.h"
+
+#include <sys/socket.h>
+
+namespace lockstep {
+namespace {
+
+// Below this, copying is quicker than waiting for the peer to give the memory back.
+constexpr size_t kLeastToRefer = 8 * kKiB;
+constexpr size_t kSlotsInRing = 4;
+
+shm::Channel& channel(const Mapping& memory, size_t side) {
+  return reinterpret_cast<shm::Channel*>(memory.data())[side];
+}
+
+Bytes ring(const Mapping& memory, size_t side) {
+  const Bytes both = memory.bytes().subspan(shm::kRingsOffset);
+  return both.subspan(side * both.size() / 2, both.size() / 2);
+}
+
+}  // namespace
+
+ShmLink::ShmLink(int peer, Parts parts, const Heap& heap)
+    : Link(peer),
+      socket_(std::move(parts.socket)),
+      memory_(std::move(parts.memory)),
+      heap_(heap),
+      peer_heap_(std::move(parts.peer_heap)),
+      out_(channel(memory_, parts.side)),
+      in_(channel(memory_, 1 - parts.side)),
+      out_ring_(ring(memory_, parts.side)),
+      in_ring_(ring(memory_, 1 - parts.side)) {}
+
+size_t ShmLink::write(Bytes data, Access access) {
+  if (published_ - reclaimed_ == shm::kCellCount && !reclaim()) {
+    return 0;
+  }
+  if (access != Access::kReadWrite && data.size() <= shm::kInlineBytes) {
+    publish(shm::Place::kInline, data, {ring_head_, false, {}, {}});
+    note_sent(data.size());
+    return data.size();
+  }
+  if (access == Access::kReadWrite || (access == Access::kRead && data.size() >= kLeastToRefer)) {
+    if (const auto offset = heap_.offset_of(data)) {
+      publish(shm::Place::kHeap, bytes_of(shm::Extent{*offset, data.size()}), {ring_head_, true, {}, {}});
+      note_sent(data.size());
+      return data.size();
+    }
+  }
+  return write_to_ring(data, access);
+}
+
+size_t ShmLink::write_to_ring(Bytes data, Access access) {
+  const size_t capacity = out_ring_.size();
+  data = clip(data, 0, capacity / kSlotsInRing);
+  const bool must_wrap = (ring_head_ & (capacity - 1)) + data.size() > capacity;
+  const uint64_t start = must_wrap ? round_up(ring_head_, capacity) : ring_head_;
+  const uint64_t end = start + round_up(data.size(), kCacheLine);
+  while (end - ring_tail_ > capacity) {
+    if (!reclaim()) {
+      return 0;
+    }
+  }
+  const shm::Extent extent{start & (capacity - 1), data.size()};
+  const Bytes slot = out_ring_.subspan(extent.offset, extent.size);
+  copy_bytes(slot, data);
+  ring_head_ = end;
+  publish(shm::Place::kRing, bytes_of(extent),
+          access == Access::kReadWrite ? Outstanding{end, true, slot, data} : Outstanding{end, false, {}, {}});
+  note_sent(data.size());
+  return data.size();
+}
+
+void ShmLink::publish(shm::Place place, ConstBytes payload, const Outstanding& notes) {
+  const uint32_t index = published_++ % shm::kCellCount;
+  outstanding_[index] = notes;
+  loans_ += notes.is_loan ? 1 : 0;
+  shm::Cell& cell = out_.cells[index];
+  copy_bytes(cell.payload, payload);
+  cell.place = place;
+  cell.inline_size = static_cast<uint16_t>(payload.size());
+  cell.stamp.store(published_, std::memory_order_release);
+  wake_peer();
+}
+
+bool ShmLink::reclaim() {
+  const uint32_t returned =
+      std::min(out_.consumed.load(std::memory_order_acquire) - reclaimed_, published_ - reclaimed_);
+  for (uint32_t i = 0; i < returned; ++i) {
+    const Outstanding& notes = outstanding_[reclaimed_++ % shm::kCellCount];
+    copy_bytes(notes.home, notes.slot);
+    loans_ -= notes.is_loan ? 1 : 0;
+    ring_tail_ = notes.ring_end;
+  }
+  return returned > 0;
+}
+
+size_t ShmLink::read(Bytes into) {
+  // Bounded, so that the caller still looks at the abort flag during a huge copy.
+  const Bytes next = peek(std::min(into.size(), 64 * kMiB));
+  if (!next.empty()) {
+    copy_bytes(into, next);
+    verify_peeked();
+    consume(next.size());
+  }
+  return next.size();
+}
+
+Bytes ShmLink::peek(size_t wanted) {
+  if (unread_.empty() && next_cell_is_ready()) {
+    unread_ = open_next_cell();
+  }
+  return clip(unread_, 0, wanted);
+}
+
+bool ShmLink::next_cell_is_ready() const {
+  return in_.cells[consumed_ % shm::kCellCount].stamp.load(std::memory_order_acquire) == consumed_ + 1;
+}
+
+Bytes ShmLink::open_next_cell() {
+  shm::Cell& cell = in_.cells[consumed_ % shm::kCellCount];
+  const shm::Place place = cell.place;
+  unread_is_in_peer_heap_ = place == shm::Place::kHeap;
+  if (place == shm::Place::kInline) {
+    return clip(Bytes(cell.payload), 0, cell.inline_size);
+  }
+  const auto extent = load<shm::Extent>(cell.payload.data());
+  return unread_is_in_peer_heap_ ? peer_heap_.view(extent.offset, extent.size)
+                                 : clip(in_ring_, extent.offset, extent.size);
+}
+
+void ShmLink::verify_peeked() const {
+  if (unread_is_in_peer_heap_) {
+    std::atomic_thread_fence(std::memory_order_acquire);
+    if (in_.revoked.load(std::memory_order_relaxed)) {
+      throw PeerLost(peer());
+    }
+  }
+}
+
+void ShmLink::consume(size_t size) {
+  unread_ = unread_.subspan(size);
+  if (unread_.empty()) {
+    in_.consumed.store(++consumed_, std::memory_order_release);
+    wake_peer();
+  }
+}
+
+void ShmLink::revoke() {
+  out_.revoked.store(true, std::memory_order_relaxed);
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+}
+
+// There is no fence between publishing and this look, since it would slow every call. A peer that falls asleep in
+// that instant wakes by itself: see Waiter.
+void ShmLink::wake_peer() {
+  if (in_.writer_asleep.load(std::memory_order_relaxed) && in_.writer_asleep.exchange(false)) {
+    const char ring = 0;
+    send(socket_.get(), &ring, 1, MSG_NOSIGNAL);
+  }
+}
+
+std::optional<pollfd> ShmLink::begin_sleep(short events) {
+  out_.writer_asleep.store(true);
+  if (((events & POLLIN) != 0 && next_cell_is_ready()) ||
+      ((events & POLLOUT) != 0 && out_.consumed.load() != reclaimed_)) {
+    return std::nullopt;
+  }
+  return pollfd{socket_.get(), POLLIN, 0};
+}
+
+void ShmLink::end_sleep(short revents) {
+  out_.writer_asleep.store(false, std::memory_order_relaxed);
+  if (revents != 0) {
+    std::array<char, 64> rings{};
+    const ssize_t result = recv(socket_.get(), rings.data(), rings.size(), 0);
+    if (result == 0 || (result < 0 && errno != EAGAIN && errno != EINTR)) {
+      note_hang_up();
+    }
+  }
+}
+
+}  // namespace lockstep

@@ -1,0 +1,69 @@
+#pragma once
+
+#include "memory/heap.h"
+#include "transport/link.h"
+#include "transport/shm_layout.h"
+
+namespace lockstep {
+
+// A link through shared memory. Its Unix socket only wakes a sleeping peer, and reports one that has gone.
+class ShmLink final : public Link {
+ public:
+  struct Parts {
+    Fd socket;
+    Mapping memory;
+    Fd peer_heap;  // absent if the peer's heap is private
+    size_t side;   // 0 at one end, 1 at the other
+  };
+
+  ShmLink(int peer, Parts parts, const Heap& heap);
+
+  [[nodiscard]] lockstep_transport transport() const override { return LOCKSTEP_SHM; }
+  size_t write(Bytes data, Access access) override;
+  size_t read(Bytes into) override;
+  Bytes peek(size_t wanted) override;
+  void verify_peeked() const override;
+  void consume(size_t size) override;
+  bool reclaim() override;
+  [[nodiscard]] bool settled() const override { return loans_ == 0; }
+  void revoke() override;
+  std::optional<pollfd> begin_sleep(short events) override;
+  void end_sleep(short revents) override;
+
+ private:
+  // The writer's own notes on a cell that has not come back.
+  struct Outstanding {
+    uint64_t ring_end = 0;
+    bool is_loan = false;
+    Bytes slot;  // with `home`: where the peer's changes are, and where they go
+    Bytes home;
+  };
+
+  size_t write_to_ring(Bytes data, Access access);
+  void publish(shm::Place place, ConstBytes payload, const Outstanding& notes);
+  [[nodiscard]] bool next_cell_is_ready() const;
+  Bytes open_next_cell();
+  void wake_peer();
+
+  Fd socket_;
+  Mapping memory_;
+  const Heap& heap_;
+  PeerHeap peer_heap_;
+  shm::Channel& out_;
+  shm::Channel& in_;
+  Bytes out_ring_;
+  Bytes in_ring_;
+
+  uint32_t published_ = 0;
+  uint32_t reclaimed_ = 0;
+  uint32_t loans_ = 0;
+  uint64_t ring_head_ = 0;
+  uint64_t ring_tail_ = 0;
+  std::array<Outstanding, shm::kCellCount> outstanding_;
+
+  uint32_t consumed_ = 0;
+  Bytes unread_;  // what is left of the open cell
+  bool unread_is_in_peer_heap_ = false;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,23 @@
+find_package(GTest)
+if(NOT GTest_FOUND)
+  set(advice "GoogleTest was not found: install it (Debian: libgtest-dev) to run the engine's own tests")
+  if(DEFINED ENV{CI})
+    message(FATAL_ERROR "${advice}")
+  endif()
+  add_test(NAME engine COMMAND ${CMAKE_COMMAND} -E echo "SKIPPED. ${advice}")
+  set_tests_properties(engine PROPERTIES SKIP_REGULAR_EXPRESSION SKIPPED)
+  message(WARNING "${advice}")
+  return()
+endif()
+
+file(GLOB test_sources CONFIGURE_DEPENDS *.cc)
+add_executable(engine_tests EXCLUDE_FROM_ALL ${test_sources} ${objects})
+set_target_properties(engine_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+target_compile_options(engine_tests PRIVATE -O1)
+target_link_libraries(engine_tests PRIVATE GTest::gtest GTest::gtest_main Threads::Threads)
+
+# The tests are built only when they are run.
+add_test(NAME build COMMAND ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR} --target engine_tests)
+add_test(NAME engine COMMAND engine_tests --gtest_brief=1)
+set_tests_properties(build PROPERTIES FIXTURES_SETUP built)
+set_tests_properties(engine PROPERTIES FIXTURES_REQUIRED built TIMEOUT 600)
