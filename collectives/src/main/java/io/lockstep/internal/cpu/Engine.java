@@ -1,0 +1,103 @@
+package io.lockstep.internal.cpu;
+
+import com.sun.jna.Native;
+import com.sun.jna.Structure;
+import io.lockstep.CollectiveException;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** The functions of {@code lockstep.h}, direct-mapped. Handles cross as longs, so a call creates no object. */
+final class Engine {
+    static final int OK = 0;
+    static final int CARD_BYTES = 384;
+    static final String[] TRANSPORTS = {"shm", "tcp"};
+
+    // Kept, since a class whose initialiser threw would give its cause only once.
+    private static final @Nullable String LOAD_FAILURE = register();
+
+    /** {@code lockstep_config}. JNA needs the class and its fields to be public. */
+    @Structure.FieldOrder({
+        "rank",
+        "size",
+        "timeoutMillis",
+        "host",
+        "bindAddress",
+        "advertisedAddress",
+        "firstPort",
+        "lastPort",
+        "sharedMemory",
+        "reproducible"
+    })
+    public static final class Config extends Structure {
+        public int rank;
+        public int size;
+        public long timeoutMillis;
+        public String host = "";
+        public String bindAddress = "";
+        public String advertisedAddress = "";
+        public int firstPort;
+        public int lastPort;
+        public int sharedMemory;
+        public int reproducible;
+
+        public Config() {
+            setStringEncoding("UTF-8");
+        }
+    }
+
+    private Engine() {}
+
+    private static @Nullable String register() {
+        try {
+            Native.register(Engine.class, NativeLibraryFile.load());
+            return null;
+        } catch (IOException e) {
+            return e.getMessage();
+        } catch (LinkageError e) {
+            return e.toString();
+        }
+    }
+
+    static Optional<String> whyUnavailable() {
+        return Optional.ofNullable(LOAD_FAILURE);
+    }
+
+    static void requireLoaded() {
+        whyUnavailable().ifPresent(reason -> {
+            throw new CollectiveException(reason);
+        });
+    }
+
+    /** Returns what the calling thread's last call failed with. */
+    static CollectiveException lastError() {
+        return new CollectiveException(lockstep_last_error(), lockstep_last_error_rank(), null);
+    }
+
+    static native long lockstep_group_create(Config config, ByteBuffer card);
+
+    static native int lockstep_group_connect(long group, ByteBuffer cards);
+
+    static native int lockstep_run(long request);
+
+    static native void lockstep_group_abort(long group, String reason);
+
+    static native int lockstep_group_check(long group);
+
+    static native long lockstep_group_bytes_sent(long group, int transport);
+
+    static native String lockstep_group_fallback(long group);
+
+    static native void lockstep_group_destroy(long group);
+
+    static native long lockstep_allocate(long group, long bytes);
+
+    static native long lockstep_block_address(long block);
+
+    static native void lockstep_free(long block);
+
+    static native String lockstep_last_error();
+
+    static native int lockstep_last_error_rank();
+}

@@ -1,0 +1,65 @@
+package io.lockstep.internal.group;
+
+import io.lockstep.DType;
+import io.lockstep.Device;
+import io.lockstep.internal.cpu.CpuBackend;
+import io.lockstep.internal.tensor.DeviceStorage;
+import io.lockstep.internal.tensor.Storage;
+import io.lockstep.internal.tensor.TensorView;
+import io.lockstep.internal.tensor.Tensors;
+import io.lockstep.spi.DeviceMemory;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** Allocates a group's tensors, and closes those that are left when the group closes. Thread-safe. */
+final class Allocator {
+    private final GroupSpec spec;
+    private final CpuBackend host;
+    private final Map<Object, Storage> live = new ConcurrentHashMap<>();
+    private volatile boolean closed;
+
+    Allocator(GroupSpec spec, CpuBackend host) {
+        this.spec = spec;
+        this.host = host;
+    }
+
+    TensorView allocate(DType dtype, long count, Device device) {
+        long bytes = Tensors.byteSize(dtype, count);
+        requireOpen();
+        Object key = new Object();
+        Storage storage = newStorage(bytes, device, () -> live.remove(key));
+        live.put(key, storage);
+        if (closed) {
+            storage.close();
+            requireOpen();
+        }
+        return new TensorView(storage, dtype, count);
+    }
+
+    void close() {
+        closed = true;
+        live.values().forEach(Storage::close);
+    }
+
+    private Storage newStorage(long bytes, Device device, Runnable onRelease) {
+        if (device.equals(Device.CPU)) {
+            return host.allocate(bytes, onRelease);
+        }
+        if (spec.provider() == null || !device.equals(spec.device())) {
+            throw new IllegalArgumentException(
+                    "Cannot allocate on " + device + ": " + spec + " is on " + spec.device());
+        }
+        DeviceMemory memory = spec.provider().memory(device);
+        long address = memory.allocate(bytes);
+        return new DeviceStorage(device, memory, address, () -> {
+            memory.free(address);
+            onRelease.run();
+        });
+    }
+
+    private void requireOpen() {
+        if (closed) {
+            throw new IllegalStateException("Cannot allocate: " + spec + " is closed");
+        }
+    }
+}

@@ -1,0 +1,108 @@
+package io.lockstep.internal.group;
+
+import io.lockstep.CollectiveException;
+import io.lockstep.ProcessGroup;
+import io.lockstep.RankFunction;
+import io.lockstep.internal.rendezvous.ThreadRendezvous;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Runs each rank on a thread of its own, once. */
+final class Spawner<T extends @Nullable Object> {
+    private final List<GroupSpec> specs;
+    private final RankFunction<T> body;
+    private final ThreadRendezvous rendezvous = new ThreadRendezvous();
+    private final List<T> results;
+    private final List<ProcessGroup> groups = new ArrayList<>();
+    private @Nullable RuntimeException firstFailure;
+    private boolean interrupted;
+
+    Spawner(List<GroupSpec> specs, RankFunction<T> body) {
+        this.specs = specs;
+        this.body = body;
+        this.results = Collections.synchronizedList(new ArrayList<>(Collections.<T>nCopies(specs.size(), null)));
+    }
+
+    List<T> run() {
+        List<Thread> threads = new ArrayList<>();
+        try {
+            for (GroupSpec spec : specs) {
+                Thread thread = new Thread(() -> runRank(spec), "lockstep-rank-" + spec.rank());
+                thread.start();
+                threads.add(thread);
+            }
+        } catch (OutOfMemoryError e) {
+            fail(new CollectiveException("Cannot start a thread for each of " + specs.size() + " ranks", e));
+        }
+        threads.forEach(thread -> join(thread, threads));
+        synchronized (this) {
+            if (interrupted) {
+                Thread.currentThread().interrupt();
+            }
+            if (firstFailure != null) {
+                throw firstFailure;
+            }
+        }
+        return Collections.unmodifiableList(new ArrayList<>(results));
+    }
+
+    private void runRank(GroupSpec spec) {
+        ProcessGroup group;
+        try {
+            group = Group.open(spec, rendezvous);
+        } catch (RuntimeException | Error e) {
+            fail(e instanceof RuntimeException refusal ? refusal : failureOf(spec, e));
+            return;
+        }
+        try {
+            enrol(group);
+            results.set(spec.rank(), body.apply(group));
+        } catch (Throwable e) {
+            // Noted before the others hear of it, so that their errors cannot come first.
+            fail(failureOf(spec, e));
+            group.abort(e.toString());
+        } finally {
+            group.close();
+        }
+    }
+
+    private static CollectiveException failureOf(GroupSpec spec, Throwable cause) {
+        if (cause instanceof CollectiveException failure) {
+            return new CollectiveException(
+                    String.valueOf(failure.getMessage()), failure.failedRank().orElse(-1), failure);
+        }
+        return new CollectiveException(spec + " failed: " + cause, spec.rank(), cause);
+    }
+
+    private synchronized void fail(RuntimeException failure) {
+        if (firstFailure == null) {
+            firstFailure = failure;
+        }
+        rendezvous.cancel(failure);
+    }
+
+    private synchronized void enrol(ProcessGroup group) {
+        groups.add(group);
+        if (interrupted) {
+            group.abort("spawn was interrupted");
+        }
+    }
+
+    /** An interrupt is passed on to the ranks, and they are still awaited, so that none outlives the call. */
+    private void join(Thread thread, List<Thread> all) {
+        while (thread.isAlive()) {
+            try {
+                thread.join();
+            } catch (InterruptedException e) {
+                synchronized (this) {
+                    interrupted = true;
+                    fail(new CollectiveException("spawn was interrupted", e));
+                    groups.forEach(group -> group.abort("spawn was interrupted"));
+                }
+                all.forEach(Thread::interrupt);
+            }
+        }
+    }
+}

@@ -1,0 +1,48 @@
+package io.lockstep.internal.tensor;
+
+import io.lockstep.Device;
+import io.lockstep.internal.Guard;
+import java.nio.ByteBuffer;
+
+/** The memory behind a tensor and its views. Chunks may be opened only while it is pinned. */
+public abstract class Storage {
+    /** The most bytes in a chunk. */
+    static final int CHUNK_BYTES = 4 << 20;
+
+    private final Device device;
+    private final long address;
+    private final Guard guard;
+
+    Storage(Device device, long address, Runnable release) {
+        this.device = device;
+        this.address = address;
+        this.guard = new Guard(release);
+    }
+
+    final Device device() {
+        return device;
+    }
+
+    final long address() {
+        return address;
+    }
+
+    final Guard guard() {
+        return guard;
+    }
+
+    public final void close() {
+        guard.close();
+    }
+
+    /** Returns the bytes in a buffer of native order. */
+    abstract ByteBuffer readChunk(long offset, int length);
+
+    /** Returns a buffer of native order to fill whole, and then to pass to {@link #commitChunk}. */
+    abstract ByteBuffer newChunk(long offset, int length);
+
+    abstract void commitChunk(long offset, ByteBuffer chunk);
+
+    /** Returns a view for the user, which stays valid for as long as it is reachable. */
+    abstract ByteBuffer expose(long offset, int length);
+}

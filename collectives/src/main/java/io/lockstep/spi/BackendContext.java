@@ -1,0 +1,23 @@
+package io.lockstep.spi;
+
+import io.lockstep.Device;
+import io.lockstep.ProcessGroup;
+import java.time.Duration;
+import java.util.Map;
+
+/** What a back end is opened with. */
+public interface BackendContext {
+    /**
+     * Returns the cpu group of the same ranks, which gives the rank and size and can carry a library's token. The back
+     * end may call on it while it opens and while it runs a call, and does not close it.
+     */
+    ProcessGroup hostGroup();
+
+    Device device();
+
+    /** Returns how long opening, and each call, may wait. */
+    Duration timeout();
+
+    /** Returns the options that the group was built with. */
+    Map<String, String> options();
+}

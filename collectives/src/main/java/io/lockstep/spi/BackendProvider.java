@@ -1,0 +1,35 @@
+package io.lockstep.spi;
+
+import io.lockstep.Device;
+import io.lockstep.DeviceType;
+import java.util.Optional;
+import java.util.Set;
+
+/**
+ * Makes a back end known. Name the class in {@code META-INF/services/io.lockstep.spi.BackendProvider}, and give it a
+ * public constructor that takes nothing and loads no library. It must be thread-safe.
+ */
+public interface BackendProvider {
+    /** Returns the name that users choose it by, in lower case. */
+    String name();
+
+    DeviceType deviceType();
+
+    /** Says why it cannot run on this machine and what to change, or nothing if it can. */
+    default Optional<String> whyUnavailable() {
+        return Optional.empty();
+    }
+
+    /** Returns the options that it takes, beyond those of every group. */
+    default Set<String> optionKeys() {
+        return Set.of();
+    }
+
+    /** Returns a device's memory. A back end on {@link DeviceType#CPU} is never asked. */
+    default DeviceMemory memory(Device device) {
+        throw new UnsupportedOperationException("Back end " + name() + " has no memory on " + device);
+    }
+
+    /** Opens one rank's end. All ranks call this together. */
+    Backend open(BackendContext context);
+}

@@ -1,0 +1,38 @@
+package io.lockstep.spi;
+
+import io.lockstep.CallKind;
+import io.lockstep.DType;
+import io.lockstep.Permutation;
+import io.lockstep.ReduceOp;
+import io.lockstep.Tensor;
+import java.util.List;
+
+/**
+ * A collective whose arguments have been checked. It and its tensors are valid until the method that got it returns,
+ * and must not be kept.
+ *
+ * <p>A side that has a part for each rank is either a list of W tensors, or one tensor whose n elements are shared out
+ * in rank order: n / W to each, and one more to the first n % W. A call in place has the same tensor on both sides.
+ */
+public interface Call {
+    CallKind kind();
+
+    /** Returns the call's number in its group, from 1. */
+    long sequence();
+
+    /** Returns the type of all its tensors. */
+    DType dtype();
+
+    /** Has a meaning only for the kinds that reduce. */
+    ReduceOp op();
+
+    /** Has a meaning only for the kinds that have a root. */
+    int root();
+
+    /** Has a meaning only for a permute. */
+    Permutation permutation();
+
+    List<? extends Tensor> inputs();
+
+    List<? extends Tensor> outputs();
+}
