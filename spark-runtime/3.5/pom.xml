@@ -30,6 +30,17 @@
       <artifactId>spark-mllib_2.12</artifactId>
       <version>${spark3.version}</version>
     </dependency>
+    <!-- Maven would take older ones from Avro, with which Spark logs nothing and cannot read JSON. -->
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-api</artifactId>
+      <version>2.0.7</version>
+    </dependency>
+    <dependency>
+      <groupId>com.fasterxml.jackson.core</groupId>
+      <artifactId>jackson-core</artifactId>
+      <version>2.15.2</version>
+    </dependency>
   </dependencies>
 
   <build>
