@@ -1,0 +1,56 @@
+package io.lockstep.spark;
+
+import io.lockstep.ProcessGroup;
+import io.lockstep.RankFunction;
+import io.lockstep.spark.internal.task.TaskGroups;
+import io.lockstep.spark.internal.verbs.Run;
+import io.lockstep.spark.internal.verbs.Source;
+import java.util.List;
+import java.util.Objects;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.SparkSession;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Collectives for Spark. A stage's tasks all run at once, each as one rank of a {@link ProcessGroup}.
+ *
+ * <pre>{@code
+ * Dataset<Row> totals = Lockstep.on(df).ranks(4).allReduce(ReduceOp.SUM, "price");
+ * List<Double> sums = Lockstep.run(spark, 4, group -> group.allReduce(group.rank() + 1.0, ReduceOp.SUM));
+ * }</pre>
+ */
+public final class Lockstep {
+    private Lockstep() {}
+
+    /**
+     * Returns the verbs on a dataset's rows. Nothing runs yet.
+     *
+     * @throws IllegalArgumentException if the dataset is a stream
+     */
+    public static RankedDataset on(Dataset<?> dataset) {
+        return new RankedDataset(Source.of(Objects.requireNonNull(dataset, "dataset")));
+    }
+
+    /**
+     * Runs a function on each of {@code ranks} ranks, waits, and returns their results in rank order. Results travel
+     * by Spark's serializer, and may be null. Failure is as in {@link RankedDataset}.
+     */
+    public static <T extends @Nullable Object> List<T> run(SparkSession spark, int ranks, RankFunction<T> function) {
+        Objects.requireNonNull(function, "function");
+        return Run.withoutRows(Objects.requireNonNull(spark, "spark"), Source.checkedRanks(ranks), function);
+    }
+
+    /**
+     * Returns the group of the barrier task that runs on this thread, in which rank r is partition r. Every task of the
+     * stage must call this: the first call waits for the others, and later calls return the same group. The group fails
+     * when the task throws or is killed, and is closed when the task ends.
+     *
+     * <p>Opening takes a second if the driver has neither {@link LockstepPlugin} nor run any Lockstep job yet.
+     *
+     * @throws IllegalStateException outside a barrier task
+     * @throws io.lockstep.CollectiveException if a rank does not come in time
+     */
+    public static ProcessGroup group() {
+        return TaskGroups.current();
+    }
+}

@@ -1,0 +1,132 @@
+package io.lockstep.spark;
+
+import io.lockstep.Permutation;
+import io.lockstep.ReduceOp;
+import io.lockstep.spark.internal.settings.Settings;
+import io.lockstep.spark.internal.verbs.AllReduce;
+import io.lockstep.spark.internal.verbs.MapPartitions;
+import io.lockstep.spark.internal.verbs.Permute;
+import io.lockstep.spark.internal.verbs.ReduceScatter;
+import io.lockstep.spark.internal.verbs.Run;
+import io.lockstep.spark.internal.verbs.Source;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Objects;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Encoder;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A dataset's rows, divided among ranks. Rank r is partition r, in and out, so verbs chain.
+ *
+ * <p><b>Threading.</b> Immutable, and for use on the driver by any thread. Each option returns a changed copy.
+ *
+ * <p><b>Laziness.</b> A verb returns an ordinary lazy dataset. Its collective runs once, at the first action, and later
+ * actions read that result. The session's settings are read when the verb is called.
+ *
+ * <p><b>Failure.</b> A bad argument, column type or setting throws {@link IllegalArgumentException} at the call, and a
+ * missing column Spark's {@code AnalysisException}. A cluster that cannot run the ranks throws
+ * {@link IllegalStateException} at the action. When a rank throws or its executor is lost, the other ranks are released
+ * and Spark runs all of them again. After its last attempt, the action throws a {@code SparkException} with that rank's
+ * number and message.
+ */
+public final class RankedDataset {
+    private final Source source;
+
+    RankedDataset(Source source) {
+        this.source = source;
+    }
+
+    /**
+     * Sets the number of ranks. More partitions than that are joined in order, with no shuffle, and the rows of fewer
+     * are dealt out in turn. The default is the input's partition count, capped at the cluster's task slots.
+     */
+    public RankedDataset ranks(int count) {
+        return new RankedDataset(source.withRanks(count, null));
+    }
+
+    /**
+     * Sets the number of ranks, and puts each row on the rank that an integer column names. Rows keep their order. A
+     * null, or a value outside 0 to {@code count - 1}, fails the job.
+     */
+    public RankedDataset ranks(int count, String column) {
+        return new RankedDataset(source.withRanks(count, Objects.requireNonNull(column, "column")));
+    }
+
+    /** Overrides {@code spark.lockstep.backend}. A back end that is not available fails the job. */
+    public RankedDataset backend(String name) {
+        return new RankedDataset(source.withSetting(Settings.BACKEND, Objects.requireNonNull(name, "name")));
+    }
+
+    /** Overrides {@code spark.lockstep.timeout}: how long a rank waits for the others, to open and in each call. */
+    public RankedDataset timeout(Duration timeout) {
+        return new RankedDataset(source.withTimeout(Objects.requireNonNull(timeout, "timeout")));
+    }
+
+    /**
+     * Names the result's column that holds each row's rank. Reducing verbs call it {@code rank} otherwise. The others
+     * add it, as their last column, only when it is named here.
+     */
+    public RankedDataset rankColumn(String name) {
+        return new RankedDataset(source.withRankColumn(Objects.requireNonNull(name, "name")));
+    }
+
+    /** As {@link #allReduce(Reduction...)}, with one op for all the columns. */
+    public Dataset<Row> allReduce(ReduceOp op, String... columns) {
+        return allReduce(
+                Arrays.stream(columns).map(column -> Reduction.of(op, column)).toArray(Reduction[]::new));
+    }
+
+    /**
+     * Returns one row on each rank: {@code rank}, then each column reduced over all rows of all ranks. The results are
+     * those of Spark's own aggregate, taken element by element on arrays and ML vectors.
+     */
+    public Dataset<Row> allReduce(Reduction... reductions) {
+        return AllReduce.plan(
+                source, Arrays.stream(reductions).map(Reduction::request).toList());
+    }
+
+    /**
+     * Reduces an array or vector column as {@code allReduce} does, and returns one row on each rank: {@code rank}, the
+     * {@code offset} of its slice, and the slice. Of n elements a rank gets n / W, and the first n % W ranks one more.
+     */
+    public Dataset<Row> reduceScatter(ReduceOp op, String column) {
+        return ReduceScatter.plan(source, Reduction.of(op, column).request());
+    }
+
+    /**
+     * Moves each rank's rows, in order, to its target. A rank that nobody sends to has no rows, and the rows of one
+     * that sends to nobody are left out. Any schema will do, and rows stream through in batches.
+     */
+    public Dataset<Row> permute(Permutation permutation) {
+        return Permute.plan(source, Objects.requireNonNull(permutation, "permutation"));
+    }
+
+    /**
+     * Returns the rows that the function returns on each rank. Its iterator may be lazy and may use the group, since it
+     * is always read to the end.
+     */
+    public Dataset<Row> mapPartitions(RowsFunction<Iterator<Row>> function, StructType schema) {
+        Objects.requireNonNull(function, "function");
+        return MapPartitions.toRows(source, function, Objects.requireNonNull(schema, "schema"));
+    }
+
+    /** As {@link #mapPartitions(RowsFunction, StructType)}, for objects, which leave no room for a rank column. */
+    public <T> Dataset<T> mapPartitions(RowsFunction<Iterator<T>> function, Encoder<T> encoder) {
+        Objects.requireNonNull(function, "function");
+        return MapPartitions.toObjects(source, function, Objects.requireNonNull(encoder, "encoder"));
+    }
+
+    /**
+     * Runs the function on each rank, waits, and returns the results in rank order. Results travel by Spark's
+     * serializer, and may be null.
+     */
+    public <T extends @Nullable Object> List<T> run(RowsFunction<T> function) {
+        Objects.requireNonNull(function, "function");
+        return Run.withRows(source, function);
+    }
+}

@@ -1,0 +1,45 @@
+package io.lockstep.spark;
+
+import io.lockstep.ReduceOp;
+import io.lockstep.spark.internal.verbs.ReduceRequest;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** One column to reduce, with its op and the name of its result. Immutable. */
+public final class Reduction {
+    private final ReduceRequest request;
+
+    private Reduction(ReduceRequest request) {
+        this.request = request;
+    }
+
+    /** Reduces the column, whose name resolves as in {@code Dataset.col}. The result keeps the column's name. */
+    public static Reduction of(ReduceOp op, String column) {
+        return new Reduction(
+                new ReduceRequest(Objects.requireNonNull(op, "op"), Objects.requireNonNull(column, "column"), null));
+    }
+
+    /** Returns the same reduction with another name for its result. */
+    public Reduction as(String name) {
+        return new Reduction(new ReduceRequest(request.op(), request.column(), Objects.requireNonNull(name, "name")));
+    }
+
+    ReduceRequest request() {
+        return request;
+    }
+
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof Reduction that && request.equals(that.request);
+    }
+
+    @Override
+    public int hashCode() {
+        return request.hashCode();
+    }
+
+    @Override
+    public String toString() {
+        return request.op() + "(" + request.column() + ")" + (request.alias() == null ? "" : " AS " + request.alias());
+    }
+}

@@ -1,0 +1,61 @@
+package io.lockstep.spark.internal.move;
+
+import io.lockstep.DType;
+import io.lockstep.Permutation;
+import io.lockstep.ProcessGroup;
+import io.lockstep.Tensor;
+import java.util.Arrays;
+
+/**
+ * The bytes that this rank's source sends. Reading them also sends this rank's own, so every rank must read to the end.
+ *
+ * <p>In each round the ranks gather the sizes of their batches, and then permute the batches. A batch that is not full
+ * is its sender's last, and the rounds end when no batch is full.
+ */
+public final class PermutedBytes extends ByteSource {
+    private final ProcessGroup group;
+    private final Permutation permutation;
+    private final ByteSource outgoing;
+    private final int source;
+    private final Tensor sizes;
+    private final Tensor sent;
+    private final Tensor received;
+    private final byte[] outBatch;
+    private final byte[] inBatch;
+    private boolean sending;
+    private boolean anyoneSending = true;
+
+    public PermutedBytes(ProcessGroup group, Permutation permutation, ByteSource outgoing, int batchSize) {
+        this.group = group;
+        this.permutation = permutation;
+        this.outgoing = outgoing;
+        this.source = permutation.sourceOf(group.rank(), group.size());
+        this.sending = permutation.targetOf(group.rank(), group.size()) != Permutation.NOBODY;
+        this.sizes = group.allocate(DType.INT32, group.size());
+        this.sent = group.allocate(DType.INT8, batchSize);
+        this.received = group.allocate(DType.INT8, batchSize);
+        this.outBatch = new byte[batchSize];
+        this.inBatch = new byte[batchSize];
+    }
+
+    @Override
+    boolean advance() {
+        if (!anyoneSending) {
+            return false;
+        }
+        int outSize = sending ? outgoing.read(outBatch, outBatch.length) : 0;
+        sending = outSize == outBatch.length;
+        group.allGather(sizes, sizes.slice(group.rank(), 1).fill(outSize));
+        int[] allSizes = sizes.toIntArray();
+        anyoneSending = Arrays.stream(allSizes).anyMatch(size -> size == outBatch.length);
+
+        int inSize = source == Permutation.NOBODY ? 0 : allSizes[source];
+        Tensor in = received.slice(0, inSize);
+        Tensor out = sent.slice(0, outSize).copyFrom(sending ? outBatch : Arrays.copyOf(outBatch, outSize));
+        group.permute(in, out, permutation);
+        byte[] batch = inSize == inBatch.length ? inBatch : new byte[inSize];
+        in.copyTo(batch);
+        serve(batch, inSize);
+        return true;
+    }
+}

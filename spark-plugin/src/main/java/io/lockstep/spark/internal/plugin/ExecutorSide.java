@@ -1,0 +1,23 @@
+package io.lockstep.spark.internal.plugin;
+
+import io.lockstep.ProcessGroup;
+import java.util.Map;
+import org.apache.spark.api.plugin.ExecutorPlugin;
+import org.apache.spark.api.plugin.PluginContext;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Loads the engine while the executor starts, so that the first job does not wait for it and a fault shows early. */
+public final class ExecutorSide implements ExecutorPlugin {
+    private static final Logger LOG = LoggerFactory.getLogger(ExecutorSide.class);
+
+    @Override
+    public void init(PluginContext plugin, Map<String, String> fromDriver) {
+        try {
+            ProcessGroup.spawn(1, ProcessGroup::backend);
+        } catch (RuntimeException | LinkageError e) {
+            // Throwing would have Spark restart the executor for ever. A job reports the same cause to the driver.
+            LOG.error("Lockstep cannot run on executor {}", plugin.executorID(), e);
+        }
+    }
+}

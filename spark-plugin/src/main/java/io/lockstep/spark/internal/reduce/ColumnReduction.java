@@ -1,0 +1,42 @@
+package io.lockstep.spark.internal.reduce;
+
+import io.lockstep.ReduceOp;
+import java.io.Serializable;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.StructField;
+
+/** The reduction of one column, checked against its type on the driver. */
+public final class ColumnReduction implements Serializable {
+    private static final long serialVersionUID = 1L;
+
+    final Shape shape;
+    final Aggregate aggregate;
+    private final StructField result;
+
+    private ColumnReduction(Shape shape, Aggregate aggregate, StructField result) {
+        this.shape = shape;
+        this.aggregate = aggregate;
+        this.result = result;
+    }
+
+    public static ColumnReduction of(ReduceOp op, String column, DataType type, String resultName, boolean ansi) {
+        Shape shape = Shape.of(type);
+        DataType element = shape.elementType(type);
+        if (!Aggregate.accepts(op, element)) {
+            throw new IllegalArgumentException("Cannot take the " + op + " of column '" + column + "', which has type "
+                    + type.simpleString() + ": " + op + " takes " + Aggregate.accepted(op) + ", so cast it first");
+        }
+        Aggregate aggregate = new Aggregate(op, ElementType.of(element).orElseThrow(), column, ansi);
+        DataType resultType = shape.resultType(type, aggregate.resultType());
+        return new ColumnReduction(shape, aggregate, DataTypes.createStructField(resultName, resultType, true));
+    }
+
+    public StructField result() {
+        return result;
+    }
+
+    public boolean isScalar() {
+        return shape == Shape.SCALAR;
+    }
+}

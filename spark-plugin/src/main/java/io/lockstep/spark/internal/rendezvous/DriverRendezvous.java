@@ -1,0 +1,88 @@
+package io.lockstep.spark.internal.rendezvous;
+
+import io.lockstep.CollectiveException;
+import io.lockstep.Rendezvous;
+import io.lockstep.spark.internal.compat.ScalaBridge;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import org.apache.spark.BarrierTaskContext;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.rpc.RpcEndpointNotFoundException;
+import org.apache.spark.rpc.RpcEndpointRef;
+import org.apache.spark.rpc.RpcTimeout;
+import org.apache.spark.util.RpcUtils;
+import scala.concurrent.Await;
+import scala.concurrent.Future;
+import scala.concurrent.duration.FiniteDuration;
+
+/** A task's end of the rendezvous. It meets the other tasks of its stage attempt, and gives up when it is killed. */
+public final class DriverRendezvous implements Rendezvous {
+    private static final FiniteDuration KILL_POLL = new FiniteDuration(20, TimeUnit.MILLISECONDS);
+
+    // The driver's timeout can name the missing ranks, so ours is only for a driver that does not answer.
+    private static final Duration REPLY_MARGIN = Duration.ofSeconds(30);
+    private static final Duration LONGEST_WAIT = Duration.ofDays(36_500);
+
+    private final BarrierTaskContext task;
+
+    public DriverRendezvous(BarrierTaskContext task) {
+        this.task = task;
+    }
+
+    @Override
+    public List<byte[]> exchange(int rank, int size, byte[] card, Duration timeout) {
+        Duration wait = timeout.compareTo(LONGEST_WAIT) < 0 ? timeout : LONGEST_WAIT;
+        String stageAttempt = task.stageId() + "." + task.stageAttemptNumber();
+        Request request = new Request(stageAttempt, task.taskAttemptId(), rank, size, wait.toMillis(), card);
+        Object reply = findEndpoint().map(driver -> ask(driver, request)).orElse(RendezvousEndpoint.TOO_EARLY);
+        if (reply instanceof byte[][] cards) {
+            return List.of(cards);
+        }
+        if (reply instanceof String failure) {
+            throw new CollectiveException("Cannot open the group of stage " + stageAttempt + ": " + failure);
+        }
+        return new BarrierRendezvous(task).exchange(rank, size, card, wait);
+    }
+
+    private static Optional<RpcEndpointRef> findEndpoint() {
+        SparkEnv env = SparkEnv.get();
+        try {
+            return Optional.of(RpcUtils.makeDriverRef(RendezvousEndpoint.NAME, env.conf(), env.rpcEnv()));
+        } catch (Exception e) {
+            if (e.getCause() instanceof RpcEndpointNotFoundException) {
+                return Optional.empty();
+            }
+            throw new CollectiveException("Cannot reach the driver to open the group: " + e, e);
+        }
+    }
+
+    private Object ask(RpcEndpointRef driver, Request request) {
+        var limit = new FiniteDuration(request.timeoutMillis + REPLY_MARGIN.toMillis(), TimeUnit.MILLISECONDS);
+        Future<Object> reply = driver.ask(
+                request.encode(), new RpcTimeout(limit, "spark.lockstep.timeout"), ScalaBridge.tag(Object.class));
+        try {
+            while (!isReady(reply)) {
+                task.killTaskIfInterrupted();
+            }
+            return reply.value().get().get();
+        } catch (Exception e) {
+            driver.send(request.encode());
+            if (e instanceof InterruptedException) {
+                Thread.currentThread().interrupt();
+            }
+            throw new CollectiveException("Stopped waiting for the ranks of stage " + request.stageAttempt, e);
+        }
+    }
+
+    private static boolean isReady(Future<Object> reply) throws InterruptedException {
+        try {
+            Await.ready(reply, KILL_POLL);
+            return true;
+        } catch (TimeoutException notYet) {
+            return false;
+        }
+    }
+}

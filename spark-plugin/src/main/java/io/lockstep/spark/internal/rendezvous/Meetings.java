@@ -1,0 +1,89 @@
+package io.lockstep.spark.internal.rendezvous;
+
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.IntStream;
+
+/**
+ * The stage attempts whose ranks are still arriving. A meeting is forgotten as soon as it ends: when the last rank
+ * comes, when one leaves, or at its timeout, which also covers ranks that all died while they waited.
+ */
+final class Meetings {
+    private static final int MAX_RANKS_NAMED = 32;
+
+    private final Map<String, Meeting> open = new HashMap<>();
+
+    /** Returns the reply to come: all the cards as {@code byte[][]}, or a {@code String} that says why not. */
+    synchronized CompletableFuture<Object> join(Request request) {
+        Meeting meeting = open.get(request.stageAttempt);
+        if (meeting == null) {
+            meeting = start(request);
+        }
+        meeting.cards[request.rank] = request.card;
+        if (++meeting.arrived == request.size) {
+            end(request.stageAttempt, meeting, meeting.cards);
+        }
+        return meeting.reply;
+    }
+
+    synchronized void leave(Request request) {
+        Meeting meeting = open.get(request.stageAttempt);
+        if (meeting != null) {
+            end(request.stageAttempt, meeting, "rank " + request.rank + " stopped waiting for " + missing(meeting));
+        }
+    }
+
+    synchronized int count() {
+        return open.size();
+    }
+
+    private Meeting start(Request request) {
+        Meeting meeting = new Meeting(request.size);
+        open.put(request.stageAttempt, meeting);
+        var unused = meeting.timer
+                .completeOnTimeout(true, request.timeoutMillis, TimeUnit.MILLISECONDS)
+                .thenRun(() -> expire(request, meeting));
+        return meeting;
+    }
+
+    private synchronized void expire(Request first, Meeting meeting) {
+        end(
+                first.stageAttempt,
+                meeting,
+                missing(meeting) + " of " + first.size + " did not arrive within " + first.timeoutMillis
+                        + " ms. Every task of the stage must open the group; if one is just slow, raise"
+                        + " spark.lockstep.timeout");
+    }
+
+    private void end(String stageAttempt, Meeting meeting, Object reply) {
+        open.remove(stageAttempt, meeting);
+        meeting.reply.complete(reply);
+        // Completing the timer is what takes its task, and with it the cards, out of the JDK's queue.
+        meeting.timer.cancel(false);
+    }
+
+    private static String missing(Meeting meeting) {
+        List<Integer> ranks = IntStream.range(0, meeting.cards.length)
+                .filter(rank -> meeting.cards[rank] == null)
+                .boxed()
+                .toList();
+        if (ranks.size() > MAX_RANKS_NAMED) {
+            return "ranks " + ranks.subList(0, MAX_RANKS_NAMED) + " and " + (ranks.size() - MAX_RANKS_NAMED) + " more";
+        }
+        return ranks.size() == 1 ? "rank " + ranks.get(0) : "ranks " + ranks;
+    }
+
+    private static final class Meeting {
+        final byte[][] cards;
+        final CompletableFuture<Object> reply = new CompletableFuture<>();
+        final CompletableFuture<Boolean> timer = new CompletableFuture<>();
+        int arrived;
+
+        Meeting(int size) {
+            cards = new byte[size][];
+        }
+    }
+}

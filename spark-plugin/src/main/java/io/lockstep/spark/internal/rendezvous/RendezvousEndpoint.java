@@ -1,0 +1,86 @@
+package io.lockstep.spark.internal.rendezvous;
+
+import java.util.Collections;
+import java.util.Set;
+import java.util.WeakHashMap;
+import java.util.function.Consumer;
+import org.apache.spark.SparkContext;
+import org.apache.spark.rpc.RpcCallContext;
+import org.apache.spark.rpc.RpcEnv;
+import org.apache.spark.rpc.ThreadSafeRpcEndpoint;
+import org.apache.spark.scheduler.TaskSchedulerImpl;
+import scala.PartialFunction;
+import scala.runtime.AbstractPartialFunction;
+import scala.runtime.BoxedUnit;
+
+/** The driver's end of the rendezvous. Asking joins a meeting, and a one-way message leaves it. */
+public final class RendezvousEndpoint implements ThreadSafeRpcEndpoint {
+    static final String NAME = "lockstep-rendezvous-1";
+
+    /** The reply to a task that began before the endpoint did, whose peers may have looked for it in vain. */
+    static final Boolean TOO_EARLY = Boolean.FALSE;
+
+    private static final Set<RpcEnv> INSTALLED = Collections.newSetFromMap(new WeakHashMap<>());
+
+    private final RpcEnv rpcEnv;
+    private final long firstTaskId;
+    private final Meetings meetings = new Meetings();
+
+    private RendezvousEndpoint(RpcEnv rpcEnv, long firstTaskId) {
+        this.rpcEnv = rpcEnv;
+        this.firstTaskId = firstTaskId;
+    }
+
+    /** Starts the endpoint unless it is running. It stops with the context. */
+    public static synchronized void install(SparkContext spark) {
+        RpcEnv rpcEnv = spark.env().rpcEnv();
+        if (!INSTALLED.add(rpcEnv)) {
+            return;
+        }
+        TaskSchedulerImpl scheduler = (TaskSchedulerImpl) spark.taskScheduler();
+        // A barrier stage's tasks are all numbered under this lock, so they fall on one side of firstTaskId.
+        synchronized (scheduler) {
+            try {
+                rpcEnv.setupEndpoint(NAME, new RendezvousEndpoint(rpcEnv, scheduler.newTaskId()));
+            } catch (IllegalArgumentException nameTaken) {
+                // A copy of Lockstep under another class loader was first. Its endpoint serves this one too.
+            }
+        }
+    }
+
+    @Override
+    public RpcEnv rpcEnv() {
+        return rpcEnv;
+    }
+
+    @Override
+    public PartialFunction<Object, BoxedUnit> receiveAndReply(RpcCallContext call) {
+        return handler(request -> {
+            if (request.taskId < firstTaskId) {
+                call.reply(TOO_EARLY);
+            } else {
+                var unused = meetings.join(request).thenAccept(call::reply);
+            }
+        });
+    }
+
+    @Override
+    public PartialFunction<Object, BoxedUnit> receive() {
+        return handler(meetings::leave);
+    }
+
+    private static PartialFunction<Object, BoxedUnit> handler(Consumer<Request> action) {
+        return new AbstractPartialFunction<Object, BoxedUnit>() {
+            @Override
+            public boolean isDefinedAt(Object message) {
+                return message instanceof Object[];
+            }
+
+            @Override
+            public BoxedUnit apply(Object message) {
+                action.accept(Request.decode(message));
+                return BoxedUnit.UNIT;
+            }
+        };
+    }
+}

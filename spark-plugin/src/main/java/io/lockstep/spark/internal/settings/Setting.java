@@ -1,0 +1,67 @@
+package io.lockstep.spark.internal.settings;
+
+import java.time.Duration;
+import java.util.List;
+import java.util.Locale;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+import org.apache.spark.network.util.JavaUtils;
+
+/**
+ * The declaration of one setting.
+ *
+ * @param defaultText the default as a user would write it, or empty for none
+ * @param expected what a valid value looks like, for errors and the reference page
+ * @param parser throws {@link IllegalArgumentException} for an invalid value
+ */
+public record Setting<T>(
+        String key, String defaultText, String expected, Function<String, T> parser, String description) {
+    static final String PREFIX = "spark.lockstep.";
+
+    static Setting<String> text(String name, String defaultText, String expected, String regex, String description) {
+        Function<String, String> parser = text -> checked(text, text.matches(regex));
+        return new Setting<>(PREFIX + name, defaultText, expected, parser, description);
+    }
+
+    /** The first choice is the default. */
+    static Setting<String> choice(String name, List<String> choices, String description) {
+        Function<String, String> parser = text -> {
+            String choice = text.toLowerCase(Locale.ROOT);
+            return checked(choice, choices.contains(choice));
+        };
+        return new Setting<>(PREFIX + name, choices.get(0), String.join(" or ", choices), parser, description);
+    }
+
+    static Setting<Duration> duration(String name, String defaultText, String description) {
+        Function<String, Duration> parser = text -> {
+            // A bare number means seconds, as in Spark's own timeouts.
+            long millis = JavaUtils.timeStringAs(text.matches("\\d+") ? text + "s" : text, TimeUnit.MILLISECONDS);
+            return checked(Duration.ofMillis(millis), millis > 0);
+        };
+        return new Setting<>(
+                PREFIX + name, defaultText, "a positive time, as in 500ms, 90s or 10min", parser, description);
+    }
+
+    static Setting<Integer> byteSize(String name, String defaultText, String description) {
+        Function<String, Integer> parser = text -> {
+            long bytes = JavaUtils.byteStringAsBytes(text);
+            return checked((int) bytes, bytes > 0 && bytes <= 1 << 30);
+        };
+        return new Setting<>(PREFIX + name, defaultText, "a size from 1b to 1g, as in 512k", parser, description);
+    }
+
+    T parse(String text) {
+        try {
+            return parser.apply(text.strip());
+        } catch (IllegalArgumentException e) {
+            throw new IllegalArgumentException("Invalid value '" + text + "' for " + key + ": use " + expected, e);
+        }
+    }
+
+    private static <T> T checked(T value, boolean valid) {
+        if (!valid) {
+            throw new IllegalArgumentException("Not allowed: " + value);
+        }
+        return value;
+    }
+}

@@ -1,0 +1,112 @@
+package io.lockstep.spark.internal.settings;
+
+import io.lockstep.spark.internal.compat.ScalaBridge;
+import java.io.Serializable;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.TreeMap;
+import org.apache.spark.SparkConf;
+import org.apache.spark.sql.SparkSession;
+import scala.Tuple2;
+
+/** Every {@code spark.lockstep.*} setting, and an immutable, checked snapshot of their values. */
+public final class Settings implements Serializable {
+    private static final long serialVersionUID = 1L;
+
+    public static final String AUTO = "auto";
+
+    public static final Setting<Duration> TIMEOUT = Setting.duration(
+            "timeout",
+            "30min",
+            "How long a rank waits for the others, to open the group and in each call."
+                    + " Allow for the slowest rank to read its input.");
+
+    public static final Setting<Duration> SLOT_WAIT = Setting.duration(
+            "slot-wait", "60s", "How long an action waits for executors to bring a task slot for each rank.");
+
+    public static final Setting<String> BACKEND = Setting.text(
+            "backend",
+            AUTO,
+            "auto or a back end's name, as in cpu",
+            "\\S+",
+            "The back end. One that is not available is an error.");
+
+    public static final Setting<String> TRANSPORT = Setting.choice(
+            "transport",
+            List.of(AUTO, "tcp"),
+            "With auto, ranks share memory on a host and use TCP between hosts. With tcp, they use TCP throughout.");
+
+    public static final Setting<String> INTERFACE = Setting.text(
+            "interface",
+            "",
+            "a network interface's name, as in eth1",
+            "\\S*",
+            "The interface that ranks listen on. Without one they use the same address as Spark.");
+
+    public static final Setting<String> PORTS = Setting.text(
+            "ports",
+            "",
+            "a port or a range, as in 7000-7063",
+            "(\\d{1,5}(-\\d{1,5})?)?",
+            "The ports that ranks listen on, one for each rank of a host. Without any they take a free port.");
+
+    public static final Setting<String> REPRODUCIBLE = Setting.choice(
+            "reproducible",
+            List.of("false", "true"),
+            "Whether a reduction gives the same bits wherever the ranks run. This sends more between hosts.");
+
+    public static final Setting<Integer> BATCH_SIZE = Setting.byteSize(
+            "batch-size",
+            "2m",
+            "How many bytes of rows a rank sends at a time in permute. A rank holds two batches on the heap"
+                    + " and two off it.");
+
+    public static final List<Setting<?>> ALL =
+            List.of(TIMEOUT, SLOT_WAIT, BACKEND, TRANSPORT, INTERFACE, PORTS, REPRODUCIBLE, BATCH_SIZE);
+
+    private final TreeMap<String, String> values = new TreeMap<>();
+
+    private Settings(Map<String, String> conf) {
+        conf.forEach((key, text) -> {
+            if (key.toLowerCase(Locale.ROOT).startsWith(Setting.PREFIX)) {
+                declared(key).parse(text);
+                values.put(key, text);
+            }
+        });
+    }
+
+    /** Reads the session's settings, which include those of its {@code SparkConf}. */
+    public static Settings of(SparkSession spark) {
+        return new Settings(ScalaBridge.toJava(spark.conf().getAll()));
+    }
+
+    public static Settings of(SparkConf conf) {
+        Map<String, String> entries = new HashMap<>();
+        for (Tuple2<String, String> entry : conf.getAll()) {
+            entries.put(entry._1(), entry._2());
+        }
+        return new Settings(entries);
+    }
+
+    /** Returns these settings overridden by Lockstep's among {@code overrides}. */
+    public Settings with(Map<String, String> overrides) {
+        Map<String, String> merged = new HashMap<>(values);
+        merged.putAll(overrides);
+        return new Settings(merged);
+    }
+
+    public <T> T get(Setting<T> setting) {
+        return setting.parse(values.getOrDefault(setting.key(), setting.defaultText()));
+    }
+
+    private static Setting<?> declared(String key) {
+        return ALL.stream()
+                .filter(setting -> setting.key().equals(key))
+                .findFirst()
+                .orElseThrow(() -> new IllegalArgumentException("Unknown setting " + key + ": unset it, and use one of "
+                        + ALL.stream().map(Setting::key).toList()));
+    }
+}

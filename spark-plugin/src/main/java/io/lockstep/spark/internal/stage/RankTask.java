@@ -1,0 +1,75 @@
+package io.lockstep.spark.internal.stage;
+
+import io.lockstep.CollectiveException;
+import io.lockstep.ProcessGroup;
+import io.lockstep.spark.internal.compat.ScalaBridge;
+import io.lockstep.spark.internal.settings.Settings;
+import io.lockstep.spark.internal.task.Failures;
+import io.lockstep.spark.internal.task.TaskGroups;
+import java.io.Serializable;
+import org.apache.spark.BarrierTaskContext;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
+import scala.Tuple2;
+import scala.collection.Iterator;
+import scala.runtime.AbstractFunction1;
+
+/** One barrier task: it opens the group, runs the body, and fails the group with whatever the body throws, and when. */
+final class RankTask extends AbstractFunction1<Iterator<InternalRow>, Iterator<Tuple2<Integer, InternalRow>>>
+        implements Serializable {
+    private static final long serialVersionUID = 1L;
+
+    private final Settings settings;
+    private final RankBody body;
+
+    RankTask(Settings settings, RankBody body) {
+        this.settings = settings;
+        this.body = body;
+    }
+
+    @Override
+    public Iterator<Tuple2<Integer, InternalRow>> apply(Iterator<InternalRow> rows) {
+        ProcessGroup group = open(BarrierTaskContext.get());
+        java.util.Iterator<UnsafeRow> output;
+        try {
+            output = body.run(group, ScalaBridge.toJava(rows));
+        } catch (Throwable error) {
+            throw fail(group, error);
+        }
+        return ScalaBridge.toScala(new GuardedOutput(group, output));
+    }
+
+    private ProcessGroup open(BarrierTaskContext task) {
+        try {
+            return TaskGroups.open(task, settings);
+        } catch (Throwable error) {
+            throw Failures.blame(task.partitionId(), error);
+        }
+    }
+
+    private static CollectiveException fail(ProcessGroup group, Throwable error) {
+        group.abort(Failures.describe(error));
+        return Failures.blame(group.rank(), error);
+    }
+
+    private record GuardedOutput(ProcessGroup group, java.util.Iterator<UnsafeRow> rows)
+            implements java.util.Iterator<Tuple2<Integer, InternalRow>> {
+        @Override
+        public boolean hasNext() {
+            try {
+                return rows.hasNext();
+            } catch (Throwable error) {
+                throw fail(group, error);
+            }
+        }
+
+        @Override
+        public Tuple2<Integer, InternalRow> next() {
+            try {
+                return Shuffles.entry(group.rank(), rows.next());
+            } catch (Throwable error) {
+                throw fail(group, error);
+            }
+        }
+    }
+}

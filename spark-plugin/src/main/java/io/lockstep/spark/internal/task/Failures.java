@@ -1,0 +1,59 @@
+package io.lockstep.spark.internal.task;
+
+import io.lockstep.CollectiveException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Stream;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.TaskContext;
+
+/** Makes sure that the first failure of a stage, and not its echo on another rank, is what the user reads. */
+public final class Failures {
+    private static final int MAX_CAUSES = 8;
+    private static final Duration HEAD_START = Duration.ofMillis(400);
+    private static final Duration POLL = Duration.ofMillis(5);
+
+    private Failures() {}
+
+    /** Returns the text of an exception with that of its causes, which wrappers often leave out. */
+    public static String describe(Throwable error) {
+        StringBuilder text = new StringBuilder(error.toString());
+        for (Throwable cause : chain(error)) {
+            if (text.indexOf(cause.toString()) < 0) {
+                text.append(", caused by ").append(cause);
+            }
+        }
+        return text.toString();
+    }
+
+    /** Returns the exception that a task ends with, which always names the rank that is to blame. */
+    public static CollectiveException blame(int rank, Throwable error) {
+        if (error instanceof CollectiveException failure && failure.failedRank().isPresent()) {
+            return failure;
+        }
+        String host = SparkEnv.get().blockManager().blockManagerId().host();
+        return new CollectiveException("Failure in rank " + rank + " on " + host + ": " + describe(error), rank, error);
+    }
+
+    /**
+     * Holds a survivor back until Spark kills it, or for a moment. Spark acts on the first failure that it hears of,
+     * and only the culprit's has the user's stack trace, or tells it that a shuffle's output must be computed again.
+     */
+    static void letCulpritReportFirst(TaskContext task, Throwable error) {
+        boolean survivor = chain(error).stream()
+                .anyMatch(cause -> cause instanceof CollectiveException failure
+                        && failure.failedRank().orElse(task.partitionId()) != task.partitionId());
+        long start = System.nanoTime();
+        while (survivor && !task.isInterrupted() && System.nanoTime() - start < HEAD_START.toNanos()) {
+            LockSupport.parkNanos(POLL.toNanos());
+        }
+    }
+
+    private static List<Throwable> chain(Throwable error) {
+        return Stream.iterate(error, Objects::nonNull, Throwable::getCause)
+                .limit(MAX_CAUSES)
+                .toList();
+    }
+}

@@ -1,0 +1,84 @@
+package io.lockstep.spark.internal.task;
+
+import io.lockstep.CollectiveException;
+import io.lockstep.ProcessGroup;
+import io.lockstep.spark.internal.rendezvous.DriverRendezvous;
+import io.lockstep.spark.internal.settings.Settings;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Properties;
+import java.util.concurrent.ConcurrentHashMap;
+import org.apache.spark.BarrierTaskContext;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.TaskContext;
+import org.apache.spark.util.TaskCompletionListener;
+
+/** Gives a barrier task its one group, which fails when the task fails or is killed, and closes when it ends. */
+public final class TaskGroups {
+    private static final Map<TaskContext, ProcessGroup> OPEN = new ConcurrentHashMap<>();
+
+    private TaskGroups() {}
+
+    /** Returns the calling task's group, and opens it on first use. */
+    public static ProcessGroup current() {
+        if (!(TaskContext.get() instanceof BarrierTaskContext task)) {
+            throw new IllegalStateException("Lockstep.group() needs a barrier task, and was called "
+                    + (TaskContext.get() == null ? "on a thread that runs no task" : "in an ordinary task")
+                    + ": call it inside rdd.barrier().mapPartitions(...), or use Lockstep.on(df)");
+        }
+        ProcessGroup group = OPEN.get(task);
+        return group != null
+                ? group
+                : open(task, Settings.of(SparkEnv.get().conf()).with(localProperties(task)));
+    }
+
+    public static ProcessGroup open(BarrierTaskContext task, Settings settings) {
+        requireAllRanks(task);
+        ProcessGroup.Builder builder = ProcessGroup.builder()
+                .name("stage " + task.stageId() + "." + task.stageAttemptNumber())
+                .rank(task.partitionId())
+                .size(task.numPartitions())
+                .rendezvous(new DriverRendezvous(task))
+                .timeout(settings.get(Settings.TIMEOUT))
+                .option("reproducible", settings.get(Settings.REPRODUCIBLE));
+        TaskNetwork.configure(builder, settings);
+        TaskDevice.configure(builder, task, settings);
+        ProcessGroup group = builder.open();
+        bindToTask(group, task);
+        return group;
+    }
+
+    /**
+     * When an executor is lost after the stage has finished, Spark runs only the lost partitions again. Failing that
+     * attempt makes it drop the stage's whole output and run all ranks.
+     */
+    private static void requireAllRanks(BarrierTaskContext task) {
+        int launched = task.getTaskInfos().length;
+        if (launched != task.numPartitions()) {
+            throw new CollectiveException("Spark launched " + launched + " of the " + task.numPartitions()
+                    + " ranks, as it does after losing an executor. This attempt fails so that all ranks run again");
+        }
+    }
+
+    private static void bindToTask(ProcessGroup group, BarrierTaskContext task) {
+        KillWatcher watcher = new KillWatcher(task, group);
+        OPEN.put(task, group);
+        task.addTaskCompletionListener((TaskCompletionListener) ended -> {
+            OPEN.remove(task);
+            watcher.stop();
+            group.close();
+        });
+        task.addTaskFailureListener((failed, error) -> {
+            group.abort(Failures.describe(error));
+            Failures.letCulpritReportFirst(task, error);
+        });
+        watcher.start();
+    }
+
+    private static Map<String, String> localProperties(TaskContext task) {
+        Properties properties = task.getLocalProperties();
+        Map<String, String> values = new HashMap<>();
+        properties.stringPropertyNames().forEach(key -> values.put(key, properties.getProperty(key)));
+        return values;
+    }
+}

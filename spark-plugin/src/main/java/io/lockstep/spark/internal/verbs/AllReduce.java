@@ -1,0 +1,48 @@
+package io.lockstep.spark.internal.verbs;
+
+import io.lockstep.ProcessGroup;
+import io.lockstep.spark.internal.reduce.ColumnReduction;
+import io.lockstep.spark.internal.reduce.Exchange;
+import io.lockstep.spark.internal.reduce.Totals;
+import io.lockstep.spark.internal.stage.RankBody;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import org.apache.spark.sql.Column;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
+import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
+
+/** Gives every rank one row: its rank, and each column reduced over all rows. */
+public record AllReduce(List<ColumnReduction> reductions, StructType output) implements RankBody {
+    public static Dataset<Row> plan(Source source, List<ReduceRequest> requests) {
+        if (requests.isEmpty()) {
+            throw new IllegalArgumentException("allReduce was given no column: name at least one of "
+                    + List.of(source.frame().columns()));
+        }
+        List<Column> columns = new ArrayList<>();
+        List<ColumnReduction> reductions = new ArrayList<>();
+        StructType output = new StructType().add(Columns.rank(source.rankColumn()));
+        for (ReduceRequest request : requests) {
+            ColumnReduction reduction = request.resolve(source);
+            output = Columns.append(source.spark(), output, reduction.result());
+            columns.add(source.frame().col(request.column()));
+            reductions.add(reduction);
+        }
+        return source.plan(source.select(columns), new AllReduce(reductions, output), output);
+    }
+
+    @Override
+    public Iterator<UnsafeRow> run(ProcessGroup group, Iterator<InternalRow> rows) {
+        Totals totals = Totals.of(group, reductions, rows);
+        @Nullable Object[] values = new Object[output.length()];
+        values[0] = group.rank();
+        for (int column = 0; column < reductions.size(); column++) {
+            values[column + 1] = totals.reduce(column, Exchange.whole(group, totals.length(column)));
+        }
+        return OneRow.of(output, values);
+    }
+}

@@ -1,0 +1,63 @@
+package io.lockstep.spark.internal.verbs;
+
+import io.lockstep.spark.RowsFunction;
+import io.lockstep.spark.internal.compat.SparkBridge;
+import io.lockstep.spark.internal.stage.Iterators;
+import io.lockstep.spark.internal.stage.RankBody;
+import java.util.Iterator;
+import java.util.Objects;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Encoder;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.catalyst.encoders.ExpressionEncoder;
+import org.apache.spark.sql.catalyst.encoders.package$;
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
+import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
+
+/** Runs a user's function between Spark's decoding and encoding of rows. */
+@SuppressWarnings("serial") // Serializable lambdas call private methods, which guard nothing.
+public final class MapPartitions {
+    private MapPartitions() {}
+
+    public static Dataset<Row> toRows(Source source, RowsFunction<Iterator<Row>> function, StructType schema) {
+        RowsFunction<Iterator<Row>> checked =
+                (group, rows) -> Iterators.map(returned(function.apply(group, rows)), row -> fitted(row, schema));
+        // Lenient, like createDataFrame: a date may be a java.sql.Date or a LocalDate.
+        ExpressionEncoder<Row> encoder = source.inSession(() -> ExpressionEncoder.apply(schema, true));
+        return source.planRows(body(source, checked, encoder), schema);
+    }
+
+    public static <T> Dataset<T> toObjects(Source source, RowsFunction<Iterator<T>> function, Encoder<T> encoder) {
+        if (source.rankColumn() != null) {
+            throw new IllegalArgumentException("Cannot add the rank column '" + source.rankColumn()
+                    + "' to an Encoder's objects: put group.rank() in them, or pass a schema");
+        }
+        ExpressionEncoder<T> expressions = source.inSession(() -> package$.MODULE$.encoderFor(encoder));
+        return source.planRows(body(source, function, expressions), expressions.schema())
+                .as(encoder);
+    }
+
+    private static <T> RankBody body(Source source, RowsFunction<Iterator<T>> function, ExpressionEncoder<T> output) {
+        var decoder = source.inSession(
+                () -> SparkBridge.rowDeserializer(source.frame().schema()));
+        var encoder = output.createSerializer();
+        return (group, rows) ->
+                Iterators.map(returned(function.apply(group, Iterators.map(rows, decoder::apply))), value ->
+                        (UnsafeRow) encoder.apply(value));
+    }
+
+    private static <T> Iterator<T> returned(@Nullable Iterator<T> iterator) {
+        return Objects.requireNonNull(iterator, "The function returned null: return an empty iterator for no rows");
+    }
+
+    // The encoder would drop surplus fields without a word.
+    private static Row fitted(@Nullable Row row, StructType schema) {
+        if (row == null || row.length() != schema.length()) {
+            throw new IllegalArgumentException("The function returned "
+                    + (row == null ? "a null row" : "a row of " + row.length() + " fields") + ", but its schema has "
+                    + schema.length() + ": " + schema.simpleString());
+        }
+        return row;
+    }
+}

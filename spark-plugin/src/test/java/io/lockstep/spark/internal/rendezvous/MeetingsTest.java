@@ -1,0 +1,56 @@
+package io.lockstep.spark.internal.rendezvous;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+
+class MeetingsTest {
+    private static final long LONG_WAIT = 600_000;
+
+    private final Meetings meetings = new Meetings();
+
+    @AfterEach
+    void keepsNothing() {
+        assertThat(meetings.count()).isZero();
+    }
+
+    @Test
+    void handsOutCardsInRankOrderOnceAllHaveCome() {
+        CompletableFuture<Object> early = meetings.join(request("7.0", 1, 2, LONG_WAIT));
+        assertThat(early).isNotDone();
+
+        CompletableFuture<Object> last = meetings.join(request("7.0", 0, 2, LONG_WAIT));
+
+        assertThat((byte[][]) early.join()).isDeepEqualTo(new byte[][] {{0}, {1}});
+        assertThat(last.join()).isEqualTo(early.join());
+    }
+
+    @Test
+    void neverMixesTwoAttemptsOfAStage() {
+        Request stale = request("7.0", 0, 2, LONG_WAIT);
+        Request fresh = request("7.1", 1, 2, LONG_WAIT);
+        CompletableFuture<Object> first = meetings.join(stale);
+        CompletableFuture<Object> second = meetings.join(fresh);
+
+        meetings.leave(stale);
+
+        assertThat(first).isCompletedWithValue("rank 0 stopped waiting for rank 1");
+        assertThat(second).isNotDone();
+        meetings.leave(fresh);
+    }
+
+    @Test
+    void namesTheMissingRanksAtTheTimeout() {
+        assertThat(meetings.join(request("7.0", 1, 3, 10)).join())
+                .asString()
+                .startsWith("ranks [0, 2] of 3 did not arrive within 10 ms");
+        assertThat(meetings.join(request("8.0", 0, 1000, 10)).join()).asString().contains("31, 32] and 967 more");
+    }
+
+    private static Request request(String stageAttempt, int rank, int size, long timeoutMillis) {
+        return Request.decode(
+                new Request(stageAttempt, 0, rank, size, timeoutMillis, new byte[] {(byte) rank}).encode());
+    }
+}

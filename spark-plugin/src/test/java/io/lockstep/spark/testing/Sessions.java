@@ -1,0 +1,66 @@
+package io.lockstep.spark.testing;
+
+import java.io.File;
+import java.util.Arrays;
+import java.util.Map;
+import java.util.stream.Collectors;
+import org.apache.spark.sql.SparkSession;
+
+/** Keeps one Spark session running, and replaces it only when a test needs another configuration. */
+public final class Sessions {
+    /** The {@code @Order} of classes that start contexts of their own. Those that share {@link #local} come first. */
+    public static final int OWN_CONTEXT = Integer.MAX_VALUE;
+
+    private static SparkSession running;
+    private static String runningKey;
+
+    private Sessions() {}
+
+    /** Returns a session with settings of its own on {@code local[4]}, without the plugin. */
+    public static SparkSession local() {
+        return on("local[4]", Map.of());
+    }
+
+    /** Returns a session on two executor processes of two slots each, without the plugin. */
+    public static SparkSession cluster() {
+        return on(
+                "local-cluster[2,2,1024]",
+                Map.of(
+                        "spark.executor.extraClassPath",
+                        classPathWithoutSpark(),
+                        "spark.executor.extraJavaOptions",
+                        "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"));
+    }
+
+    public static SparkSession on(String master, Map<String, String> conf) {
+        String key = master + conf;
+        if (!key.equals(runningKey)) {
+            stop();
+            SparkSession.Builder builder = SparkSession.builder()
+                    .master(master)
+                    .config("spark.ui.enabled", "false")
+                    .config("spark.sql.shuffle.partitions", "3")
+                    .config("spark.sql.warehouse.dir", "target/warehouse")
+                    .config("spark.sql.artifact.isolation.enabled", "false")
+                    .config("spark.stage.maxConsecutiveAttempts", master.startsWith("local[") ? "2" : "4");
+            conf.forEach(builder::config);
+            running = builder.getOrCreate();
+            runningKey = key;
+        }
+        return running.newSession();
+    }
+
+    public static void stop() {
+        if (running != null) {
+            running.stop();
+        }
+        running = null;
+        runningKey = null;
+    }
+
+    private static String classPathWithoutSpark() {
+        return Arrays.stream(System.getProperty("java.class.path").split(File.pathSeparator))
+                .filter(entry -> !entry.startsWith(System.getenv("SPARK_HOME")))
+                .collect(Collectors.joining(File.pathSeparator));
+    }
+}
