@@ -1,0 +1,133 @@
+package io.lockstep.examples.input;
+
+import io.lockstep.examples.input.CsvLines.Line;
+import io.lockstep.examples.support.UsageException;
+import java.io.FileInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Reads a CSV file of numbers on the driver. Spark's own reader cannot name the line of a bad value, and by default
+ * turns it into a null.
+ */
+final class CsvReader {
+    private static final Pattern TOTAL = Pattern.compile("(?i)(grand )?totals?:?|sum:?");
+
+    private final Line first;
+    private final List<String> names;
+    private final int[] features;
+    private final int[] nameless;
+    private final CsvNumbers numbers;
+
+    private CsvReader(Line first, boolean header, List<String> excluded, boolean decimalComma) {
+        List<String> fields = first.fields();
+        this.first = first;
+        names = IntStream.range(0, fields.size())
+                .mapToObj(column -> header && !fields.get(column).isEmpty() ? fields.get(column) : "_c" + column)
+                .toList();
+        int[] kept = Columns.kept(names, excluded);
+        features = IntStream.of(kept).filter(c -> !fields.get(c).isEmpty()).toArray();
+        nameless = IntStream.of(kept).filter(c -> fields.get(c).isEmpty()).toArray();
+        if (features.length == 0) {
+            throw new UsageException("every column is excluded or has no name: keep at least one");
+        }
+        numbers = new CsvNumbers(decimalComma);
+    }
+
+    static List<double[]> read(Path file, List<String> excluded, @Nullable Boolean header, boolean decimalComma)
+            throws IOException {
+        // Unlike Files.newInputStream, this can read a pipe.
+        try (InputStream bytes = new FileInputStream(file.toFile())) {
+            CsvLines lines = CsvLines.of(CsvText.decode(bytes));
+            Line first = lines.next();
+            if (first == null) {
+                throw new UsageException("there are no rows, as the file is empty: export it again");
+            }
+            boolean named = header != null ? header : isHeader(first, excluded);
+            Line line = named ? lines.next() : first;
+            if (line == null) {
+                throw new UsageException("there are no rows below the names on line " + first.number() + ": add some");
+            }
+            // Ahead of --exclude, whose error would hide that the first line is a title.
+            checkWidth(line, first);
+            return new CsvReader(first, named, excluded, decimalComma).readFrom(line, lines);
+        }
+    }
+
+    /** Numbers are names often enough (years, the 0, 1, 2 of pandas) that only those out of order count as data. */
+    private static boolean isHeader(Line first, List<String> excluded) {
+        List<String> fields = first.fields().stream()
+                .filter(field -> !field.isEmpty() && !excluded.contains(field))
+                .toList();
+        double[] numbers = fields.stream()
+                .filter(CsvNumbers::isNumber)
+                .mapToDouble(field -> new CsvNumbers(false).parse(field, first.number(), field))
+                .toArray();
+        if (numbers.length == 0) {
+            return true;
+        }
+        if (numbers.length < fields.size()
+                || IntStream.range(1, numbers.length).allMatch(i -> numbers[i - 1] < numbers[i])) {
+            throw new UsageException("line " + first.number() + " has numbers, and could be names or data:"
+                    + " add --header or --no-header");
+        }
+        System.err.println("Line " + first.number() + " has only numbers, so it is read as data (see --header)");
+        return false;
+    }
+
+    private List<double[]> readFrom(Line start, CsvLines lines) throws IOException {
+        List<double[]> rows = new ArrayList<>();
+        Line last = start;
+        for (Line line = start; line != null; line = lines.next()) {
+            rows.add(values(line));
+            last = line;
+        }
+        numbers.checkDecimalMark();
+        for (String field : last.fields()) {
+            if (TOTAL.matcher(field).matches()) {
+                throw new UsageException("line " + last.number() + " is marked " + Columns.quote(field)
+                        + ", like a row of totals: delete it, or change that word if it is data");
+            }
+        }
+        if (lines.emptyRows() > 0) {
+            System.err.println("Rows skipped for having only separators: " + lines.emptyRows());
+        }
+        return rows;
+    }
+
+    private double[] values(Line line) {
+        checkWidth(line, first);
+        // A separator at the end of each line makes an empty column. One with values is usually a row index.
+        for (int column : nameless) {
+            if (column < line.fields().size() && !line.fields().get(column).isEmpty()) {
+                throw new UsageException("column " + (column + 1) + " is empty on line " + first.number() + " but has "
+                        + Columns.quote(line.fields().get(column)) + " on line " + line.number()
+                        + ": fill it in, delete any lines above the names, or "
+                        + Columns.excludeAdvice(names.get(column)));
+            }
+        }
+        double[] values = new double[features.length];
+        for (int i = 0; i < values.length; i++) {
+            values[i] = numbers.parse(line.fields().get(features[i]), line.number(), names.get(features[i]));
+        }
+        return values;
+    }
+
+    /** Two lines may differ only by empty fields at the end. */
+    private static void checkWidth(Line line, Line first) {
+        int width = line.fields().size();
+        int expected = first.fields().size();
+        List<String> longer = (width > expected ? line : first).fields();
+        if (!longer.subList(Math.min(width, expected), longer.size()).stream().allMatch(String::isEmpty)) {
+            throw new UsageException("line " + line.number() + " has " + width + (width == 1 ? " field" : " fields")
+                    + ", but line " + first.number() + " has " + expected + ": give every row the same columns,"
+                    + " and delete any title or note around the table");
+        }
+    }
+}

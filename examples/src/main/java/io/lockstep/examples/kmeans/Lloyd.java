@@ -1,0 +1,47 @@
+package io.lockstep.examples.kmeans;
+
+import io.lockstep.ProcessGroup;
+import io.lockstep.ReduceOp;
+import io.lockstep.examples.support.Progress;
+import io.lockstep.spark.Lockstep;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+
+/**
+ * Lloyd's k-means inside one barrier stage. Each rank keeps its rows in memory, and a step costs one allReduce. That
+ * gives every rank the same bits, so all move their centres alike and stop at the same step.
+ */
+public final class Lloyd {
+    private Lloyd() {}
+
+    /** Clusters rows whose first column is an {@code array<double>}, from the given centres. */
+    public static Clustering fit(Dataset<Row> points, int ranks, double[][] start, int maxSteps) {
+        return Lockstep.on(points)
+                .ranks(ranks)
+                .run((group, rows) -> iterate(group, Block.split(rows, start[0].length), start, maxSteps))
+                .get(0);
+    }
+
+    private static Clustering iterate(ProcessGroup group, List<Block> blocks, double[][] start, int maxSteps) {
+        double[][] centres = Arrays.stream(start).map(double[]::clone).toArray(double[][]::new);
+        for (int step = 1; ; step++) {
+            Totals totals = new Totals(centres.length, centres[0].length);
+            for (Block block : blocks) {
+                block.assign(centres, totals);
+            }
+            group.allReduce(totals.values(), ReduceOp.SUM);
+
+            if (group.rank() == 0) {
+                Progress.report(String.format(
+                        Locale.ROOT, "step %3d  moved %8d  cost %.3f", step, totals.moved(), totals.inertia()));
+            }
+            if (totals.moved() == 0 || step >= maxSteps) {
+                return new Clustering(List.of(centres), totals.sizes(), totals.inertia(), step, totals.moved() == 0);
+            }
+            totals.moveToMeans(centres);
+        }
+    }
+}

@@ -1,0 +1,50 @@
+package io.lockstep.examples.support;
+
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.slf4j.LoggerFactory;
+import picocli.CommandLine;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.ParameterException;
+
+/** Runs an example's command. A failure reaches the terminal as one line, and the log as a stack trace. */
+public final class Launcher {
+    private Launcher() {}
+
+    /** Returns the exit status: 0, or 2 for a mistake in the flags or the input, or 1 for any other failure. */
+    public static int run(Runnable command, String... args) {
+        CommandLine line = new CommandLine(command).setExpandAtFiles(false);
+        try {
+            if (!CommandLine.printHelpIfRequested(line.parseArgs(args))) {
+                command.run();
+            }
+            return ExitCode.OK;
+        } catch (ParameterException e) {
+            return fail(ExitCode.USAGE, e.getMessage() + " (--help lists the flags)");
+        } catch (UsageException e) {
+            return fail(ExitCode.USAGE, String.valueOf(e.getMessage()));
+        } catch (OutOfMemoryError e) {
+            return fail(ExitCode.SOFTWARE, "the driver ran out of memory: give a large input as Parquet");
+        } catch (Exception e) { // Spark throws checked exceptions that it does not declare.
+            LoggerFactory.getLogger(Launcher.class).error("The example failed", e);
+            return fail(ExitCode.SOFTWARE, summary(e));
+        }
+    }
+
+    /** Returns the line that says most: Spark wraps a failure in several others, and in their stack traces. */
+    public static String summary(Throwable error) {
+        Throwable root =
+                Stream.iterate(error, Objects::nonNull, Throwable::getCause).reduce(error, (outer, inner) -> inner);
+        String message = Objects.requireNonNullElse(root.getMessage(), "");
+        return message.lines()
+                .filter(text -> text.contains("Failure in rank"))
+                .findFirst()
+                .or(() -> message.lines().findFirst())
+                .orElse(root.toString());
+    }
+
+    private static int fail(int status, String message) {
+        System.err.println("error: " + message);
+        return status;
+    }
+}

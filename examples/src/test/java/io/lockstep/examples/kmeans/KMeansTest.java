@@ -1,0 +1,152 @@
+package io.lockstep.examples.kmeans;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import io.lockstep.examples.support.Progress;
+import io.lockstep.spark.LockstepPlugin;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class KMeansTest {
+    private static final Path DIGITS = Path.of("../../shared/data/digits.csv");
+    private static SparkSession spark;
+
+    @TempDir
+    Path folder;
+
+    @BeforeAll
+    static void startSpark() {
+        spark = SparkSession.builder()
+                .master("local[4]")
+                .config("spark.ui.enabled", false)
+                .config("spark.plugins", LockstepPlugin.class.getName() + "," + Progress.class.getName())
+                .getOrCreate();
+    }
+
+    @AfterAll
+    static void stopSpark() {
+        spark.stop();
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {1, 2, 3, 4})
+    void agreesWithScikitLearnOnDigits(int ranks) {
+        assumeTrue(Files.exists(DIGITS), "../shared/data is absent");
+        Outcome outcome = Outcome.of("--input", DIGITS, "--exclude", "label", "-k", 10, "--ranks", ranks);
+        assertThat(outcome.inertia()).isCloseTo(1167859.384, within(0.0005));
+        assertThat(outcome.value("sizes")).isEqualTo("179, 120, 89, 178, 163, 370, 181, 199, 164, 154");
+    }
+
+    @Test
+    void agreesWithThePlainAlgorithmOnGeneratedData() {
+        Outcome.of("--ranks", 3).assertMatches(new PlainKMeans(Blobs.generate(), 10));
+    }
+
+    @Test
+    void runsWithMoreRanksThanRows() throws IOException {
+        Outcome outcome = Outcome.of("--input", csv("x\n0\n10\n1\n"), "-k", 2, "--ranks", 4);
+        assertThat(outcome.value("sizes")).isEqualTo("2, 1");
+        assertThat(outcome.inertia()).isEqualTo(0.5);
+    }
+
+    @Test
+    void keepsTheCentreOfAnEmptyCluster() throws IOException {
+        // Cluster 1 is empty in the first step and later takes the fives. Cluster 2 never gets a row.
+        Outcome outcome = Outcome.of("--input", csv("x\n5\n5\n5\n9\n11\n"), "-k", 3);
+        assertThat(outcome.value("sizes")).isEqualTo("2, 3, 0");
+        assertThat(outcome.inertia()).isEqualTo(2);
+    }
+
+    @Test
+    void staysExactFarFromTheOriginAndPrintsNoExponent() throws IOException {
+        Outcome outcome = Outcome.of("--input", csv("time\n1700000000000\n1700000010001\n"), "-k", 1);
+        assertThat(outcome.value("inertia")).isEqualTo("50010000.5");
+    }
+
+    @Test
+    void saysSoWhenItStopsEarly() {
+        Outcome outcome = Outcome.of("--max-steps", 2);
+        assertThat(outcome.value("steps")).isEqualTo("2");
+        assertThat(outcome.err()).contains("still moving");
+    }
+
+    @Test
+    void refusesToPrintAnInertiaThatOverflowed() throws IOException {
+        Outcome outcome = Outcome.of("--input", csv("x\n1e200\n-1e200\n"), "-k", 1);
+        assertThat(outcome.status()).isEqualTo(2);
+        assertThat(outcome.err()).contains("scale them down");
+    }
+
+    @Test
+    void reportsTooFewSlotsWithoutAStackTrace() {
+        Outcome outcome = Outcome.of("--ranks", 5);
+        assertThat(outcome.status()).isEqualTo(1);
+        assertThat(outcome.err()).contains("error: ", "5 ranks", "4 task slots").doesNotContain("\tat ");
+    }
+
+    @Test
+    void refusesBadFlags() throws IOException {
+        Outcome.of("-k", 0).assertRefused("-k", "'0'", "from 1");
+        Outcome.of("--ranks", -1).assertRefused("--ranks", "'-1'", "from 1");
+        Outcome.of("--exclude", "label").assertRefused("add --input");
+        Outcome.of("--input", folder.resolve("absent.csv")).assertRefused("absent.csv", "no such file");
+        Outcome.of("--input", folder).assertRefused("no Parquet files");
+        Outcome.of("--input", csv("x\n1\n2\n"), "-k", 3).assertRefused("3 clusters from 2 rows");
+    }
+
+    @Test
+    void startsFromTheFirstRowsOfAParquetFolderWhoseFirstFileIsSmallest() throws IOException {
+        Path data = Files.createDirectory(folder.resolve("data [1]"));
+        int[] bounds = {0, 2, 40, 700};
+        for (int part = 0; part < 3; part++) {
+            Dataset<Row> rows = spark.range(bounds[part], bounds[part + 1], 1, 1)
+                    .selectExpr("int(id * 37 % 101) AS `a.b`", "id * id % 89 / 4 AS c", "'text' AS name");
+            try (var files = Files.newDirectoryStream(parquet("part" + part, rows), "part-*.parquet")) {
+                Files.move(files.iterator().next(), data.resolve(part + ".parquet"));
+            }
+        }
+        List<double[]> rows = new ArrayList<>();
+        for (int id = 0; id < 700; id++) {
+            rows.add(new double[] {id * 37 % 101, id * id % 89 / 4.0});
+        }
+        Outcome.of("--input", data, "--exclude", "name", "-k", 5, "--ranks", 2).assertMatches(new PlainKMeans(rows, 5));
+        Outcome.of("--input", data.resolve("2.parquet"), "--exclude", "name", "-k", 5, "--ranks", 3)
+                .assertMatches(new PlainKMeans(rows.subList(40, 700), 5));
+    }
+
+    @Test
+    void namesWhatIsWrongInParquet() throws IOException {
+        Dataset<Row> rows = spark.range(0, 4, 1, 1)
+                .selectExpr("nullif(id, 2) AS gap", "if(id = 1, double('NaN'), 1) AS odd", "'text' AS name");
+        Path bad = parquet("bad", rows);
+        Outcome.of("--input", bad).assertRefused("\"name\" has the type string", "--exclude name");
+        Outcome.of("--input", bad, "--exclude", "nmae").assertRefused("\"nmae\"", "\"gap\", \"odd\", \"name\"");
+        Outcome.of("--input", bad, "--exclude", "name").assertRefused("row 2 of ", "\"odd\": NaN");
+        Outcome.of("--input", bad, "--exclude", "name", "--exclude", "odd").assertRefused("row 3 of ", "\"gap\": null");
+        Outcome.of("--input", parquet("empty", spark.range(0).toDF())).assertRefused("no rows");
+        Outcome.of("--input", csv("PAR1\u0015cut short")).assertRefused("cannot read it as Parquet");
+    }
+
+    private Path csv(String text) throws IOException {
+        return Files.writeString(folder.resolve("input.csv"), text);
+    }
+
+    private Path parquet(String name, Dataset<Row> rows) {
+        rows.write().parquet(folder.resolve(name).toString());
+        return folder.resolve(name);
+    }
+}
