@@ -20,6 +20,7 @@ Gossip::Gossip(Context& context, size_t payload_capacity)
 
   const bool by_host = topology.has_two_levels();
   std::vector<std::vector<int>> teams;
+  teams.reserve(records_.size());
   for (int team = 0; team < (by_host ? topology.host_count() : topology.size()); ++team) {
     teams.push_back(by_host ? topology.ranks_on(team) : std::vector{team});
   }

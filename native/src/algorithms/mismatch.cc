@@ -32,6 +32,7 @@ std::string compare_counts(Context& context, const Call& call, const std::vector
   const auto rank = static_cast<size_t>(context.topology.rank());
   const size_t element_size = size_of(call.dtype());
   std::vector<uint64_t> sent;
+  sent.reserve(calls.size());
   for (int peer = 0; peer < context.topology.size(); ++peer) {
     sent.push_back(call.to(peer).size() / element_size);
   }
