@@ -1,0 +1,83 @@
+package io.lockstep.benchmarks;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.lang.ProcessBuilder.Redirect;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+
+/** A library in one setting: the processes that run it, and the samples that they have printed so far. */
+final class Contender {
+    private final String name;
+    private final List<List<String>> commands;
+    private final Map<Integer, List<Double>> samples = new HashMap<>();
+
+    private Contender(String name, List<List<String>> commands) {
+        this.name = name;
+        this.commands = commands;
+    }
+
+    static Contender lockstep(String memory, int ranks, Path folder) {
+        String java = Path.of(System.getProperty("java.home"), "bin", "java").toString();
+        return new Contender(
+                "Lockstep, " + memory,
+                IntStream.range(0, ranks)
+                        .mapToObj(rank -> List.of(
+                                java,
+                                "-cp",
+                                System.getProperty("java.class.path"),
+                                LockstepRank.class.getName(),
+                                String.valueOf(rank),
+                                String.valueOf(ranks),
+                                folder.toString(),
+                                memory))
+                        .toList());
+    }
+
+    static Contender openMpi(int ranks, Path program) {
+        return new Contender(
+                "Open MPI",
+                List.of(List.of("mpirun", "--allow-run-as-root", "-n", String.valueOf(ranks), program.toString())));
+    }
+
+    String name() {
+        return name;
+    }
+
+    void run(List<Integer> sizes) throws IOException, InterruptedException {
+        List<Process> processes = new ArrayList<>();
+        try {
+            for (List<String> command : commands) {
+                List<String> line = new ArrayList<>(command);
+                sizes.forEach(size -> line.add(size.toString()));
+                processes.add(new ProcessBuilder(line).redirectError(Redirect.INHERIT).start());
+            }
+            // Rank 0 alone prints.
+            processes.get(0).inputReader(UTF_8).lines().forEach(this::note);
+            for (Process process : processes) {
+                if (process.waitFor() != 0) {
+                    throw new IOException(name + " ended with status " + process.exitValue());
+                }
+            }
+        } finally {
+            processes.forEach(Process::destroy);
+        }
+    }
+
+    double medianMicros(int size) {
+        return Median.of(samples.getOrDefault(size, List.of()));
+    }
+
+    private void note(String line) {
+        String[] words = line.split(" ", -1);
+        if (words[0].equals("sample")) {
+            samples.computeIfAbsent(Integer.valueOf(words[1]), size -> new ArrayList<>())
+                    .add(Double.valueOf(words[2]));
+        }
+    }
+}
