@@ -31,7 +31,12 @@ final class CsvReader {
         names = IntStream.range(0, fields.size())
                 .mapToObj(column -> header && !fields.get(column).isEmpty() ? fields.get(column) : "_c" + column)
                 .toList();
-        int[] kept = Columns.kept(names, excluded);
+        int[] kept;
+        try {
+            kept = Columns.kept(names, excluded);
+        } catch (UsageException e) {
+            throw new UsageException(e.getMessage() + " (if line " + first.number() + " is a title, delete it)", e);
+        }
         features = IntStream.of(kept).filter(c -> !fields.get(c).isEmpty()).toArray();
         nameless = IntStream.of(kept).filter(c -> fields.get(c).isEmpty()).toArray();
         if (features.length == 0) {

@@ -102,6 +102,7 @@ class CsvReaderTest {
                 arguments("id,x\na,1\nb", "line 3 has 1 field, but line 1 has 2"),
                 arguments("Report\n\nid,x\na,1\n", "delete any title"),
                 arguments("Report\n\nid;x\na;1\n", "delete any title"),
+                arguments("Report,\n,\nid,x\na,1\n", "if line 1 is a title, delete it"),
                 arguments("x,id\n1,a\n2,\"b\n3,c\n", "line 3 has a quote that does not close"),
                 arguments("id,x\na,1\nTotal,1\n", "line 3 is marked \"Total\""),
                 arguments(",id,x\n0,a,1\n", "--exclude _c0"),

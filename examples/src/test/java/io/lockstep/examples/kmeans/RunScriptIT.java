@@ -68,6 +68,7 @@ class RunScriptIT {
 
     @Test
     void endsItsExecutorsWhenItIsStopped() throws Exception {
+        builder.environment().remove("LOCKSTEP_SPARK");
         start(SCRIPT, "kmeans", "--ranks", "1");
         List<ProcessHandle> executors = awaitExecutors(1);
         process.destroy();
