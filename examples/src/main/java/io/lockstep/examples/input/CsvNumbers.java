@@ -6,8 +6,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Reads one file's numbers, which may have a decimal point or a decimal comma, but not both. */
 final class CsvNumbers {
-    // Double.parseDouble alone would also take 1d, 5f and 0x1p3.
-    private static final Pattern NUMBER = Pattern.compile("[+-]?(?:\\d++[.,]?\\d*+|[.,]\\d++)(?:[eE][+-]?\\d++)?");
     private static final Pattern MAYBE_THOUSANDS = Pattern.compile("[+-]?[1-9]\\d{0,2},\\d{3}");
     private static final Pattern GROUPED = Pattern.compile("[+-]?\\d{1,3}([.,' \u202f]\\d{3})+([.,]\\d+)?");
     private static final Pattern MISSING = Pattern.compile("(?i)|na|#?n/a|nan|null|none|\\?|-|\\\\N");
@@ -24,12 +22,27 @@ final class CsvNumbers {
     }
 
     static boolean isNumber(String text) {
-        return NUMBER.matcher(withPlainMinus(text)).matches();
+        return !Double.isNaN(valueOf(withPlainMinus(text)));
+    }
+
+    /** Returns NaN for what is no number. Double.parseDouble alone would also take 1d, 5f and 0x1p3. */
+    private static double valueOf(String text) {
+        for (int i = 0; i < text.length(); i++) {
+            char c = text.charAt(i);
+            if ((c < '0' || c > '9') && ".,-+eE".indexOf(c) < 0) {
+                return Double.NaN;
+            }
+        }
+        try {
+            return Double.parseDouble(text.replace(',', '.'));
+        } catch (NumberFormatException e) {
+            return Double.NaN;
+        }
     }
 
     double parse(String text, long line, String column) {
         String number = withPlainMinus(text);
-        double value = isNumber(number) ? Double.parseDouble(number.replace(',', '.')) : Double.NaN;
+        double value = valueOf(number);
         if (!Double.isFinite(value)) {
             throw new UsageException(
                     cell(text, line, column) + " " + problem(number) + ", or " + Columns.excludeAdvice(column));

@@ -78,6 +78,14 @@ class KMeansTest {
     }
 
     @Test
+    void letsAFlagSayWhetherTheFirstRowIsData() throws IOException {
+        Path unclear = csv("1,2\n3,4\n5,6\n");
+        Outcome.of("--input", unclear, "-k", 4).assertRefused("add --header or --no-header");
+        Outcome.of("--input", unclear, "-k", 4, "--header").assertRefused("from 2 rows");
+        Outcome.of("--input", unclear, "-k", 4, "--no-header").assertRefused("from 3 rows");
+    }
+
+    @Test
     void saysSoWhenItStopsEarly() {
         Outcome outcome = Outcome.of("--max-steps", 2);
         assertThat(outcome.value("steps")).isEqualTo("2");
