@@ -11,6 +11,10 @@ public final class Sessions {
     /** The {@code @Order} of classes that start contexts of their own. Those that share {@link #local} come first. */
     public static final int OWN_CONTEXT = Integer.MAX_VALUE;
 
+    /** Options for the JVMs that tests start. The tests' own JVM still verifies the jar's classes against Spark's. */
+    public static final String QUICK_START =
+            "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote";
+
     private static SparkSession running;
     private static String runningKey;
 
@@ -29,7 +33,7 @@ public final class Sessions {
                         "spark.executor.extraClassPath",
                         classPathWithoutSpark(),
                         "spark.executor.extraJavaOptions",
-                        "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"));
+                        QUICK_START));
     }
 
     public static SparkSession on(String master, Map<String, String> conf) {

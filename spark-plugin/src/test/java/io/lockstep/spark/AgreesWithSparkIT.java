@@ -1,0 +1,155 @@
+package io.lockstep.spark;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.lockstep.ReduceOp;
+import io.lockstep.spark.testing.Frames;
+import io.lockstep.spark.testing.RandomColumn;
+import io.lockstep.spark.testing.Sessions;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import net.jqwik.api.PropertyDefaults;
+import net.jqwik.api.ShrinkingMode;
+import org.apache.spark.sql.Column;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.RowFactory;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.functions;
+import org.apache.spark.sql.types.ArrayType;
+import org.apache.spark.sql.types.StructType;
+
+/** Each try reduces every type at once, over random values, nulls, partitions and ranks, and asks Spark the same. */
+@PropertyDefaults(shrinking = ShrinkingMode.OFF)
+class AgreesWithSparkIT {
+    private static final int LENGTH = 5;
+
+    @Property(tries = 6, seed = "1")
+    void onScalars(@ForAll Random random) {
+        Dataset<Row> input = table(random, false);
+        Dataset<Row> reference = aggregate(input);
+        int ranks = random.nextInt(1, 5);
+
+        Dataset<Row> result =
+                Lockstep.on(input).ranks(ranks).allReduce(reductions()).drop("rank");
+
+        assertThat(result.dtypes()).isEqualTo(reference.dtypes());
+        assertThat(result.collectAsList())
+                .hasSize(ranks)
+                .containsOnly(reference.collectAsList().get(0));
+    }
+
+    @Property(tries = 3, seed = "2")
+    void onArraysElementByElement(@ForAll Random random) {
+        Dataset<Row> input = table(random, true);
+        Dataset<Row> reference = aggregateByElement(input);
+        List<Row> elements = reference.collectAsList();
+        RankedDataset ranks = Lockstep.on(input).ranks(random.nextInt(2, 5));
+
+        Dataset<Row> result = ranks.allReduce(reductions()).drop("rank");
+
+        List<Row> rows = result.collectAsList();
+        for (String name : result.columns()) {
+            assertThat(((ArrayType) result.schema().apply(name).dataType()).elementType())
+                    .isEqualTo(reference.schema().apply(name).dataType());
+            assertThat(rows).allSatisfy(row -> assertSame(row.getList(row.fieldIndex(name)), elements, name));
+        }
+        for (String name : List.of("d20_MIN", "d38_AVG", "f64_MAX")) {
+            List<Object> joined = new ArrayList<>();
+            ReduceOp op = ReduceOp.valueOf(name.substring(4));
+            for (Row slice : ranks.reduceScatter(op, name.substring(0, 3)).collectAsList()) {
+                assertThat(slice.getLong(1)).isEqualTo(joined.size());
+                joined.addAll(slice.getList(2));
+            }
+            assertSame(joined, elements, name);
+        }
+    }
+
+    // As rows, so that Spark's own equality decides what NaN and the two zeros are.
+    private static void assertSame(List<Object> actual, List<Row> elements, String name) {
+        assertThat(RowFactory.create(actual.toArray()))
+                .as(name)
+                .isEqualTo(RowFactory.create(elements.stream()
+                        .map(row -> row.get(row.fieldIndex(name)))
+                        .toArray()));
+    }
+
+    private static Dataset<Row> table(Random random, boolean arrays) {
+        SparkSession spark = Sessions.local();
+        spark.conf().set("spark.sql.ansi.enabled", random.nextBoolean());
+        spark.conf().set("spark.sql.codegen.wholeStage", false);
+        double nulls = random.nextBoolean() ? 0.1 : 0.7;
+        List<List<Row>> partitions = new ArrayList<>();
+        for (int left = random.nextInt(6); left > 0; left--) {
+            partitions.add(Stream.generate(() -> row(random, arrays, nulls, 0.2))
+                    .limit(random.nextInt(4))
+                    .toList());
+        }
+        // One row has all its arrays, so that each column has a length.
+        partitions.add(random.nextInt(partitions.size() + 1), List.of(row(random, arrays, nulls, 0)));
+        String schema = RandomColumn.ALL.stream()
+                .map(column -> column.name() + " " + (arrays ? "array<" + column.type() + ">" : column.type()))
+                .collect(Collectors.joining(", "));
+        return Frames.of(spark, StructType.fromDDL(schema), partitions);
+    }
+
+    private static Row row(Random random, boolean arrays, double nulls, double nullArrays) {
+        return RowFactory.create(RandomColumn.ALL.stream()
+                .map(column -> {
+                    Object[] values = Stream.generate(() -> column.next(random, nulls))
+                            .limit(LENGTH)
+                            .toArray();
+                    return !arrays ? values[0] : random.nextDouble() < nullArrays ? null : values;
+                })
+                .toArray());
+    }
+
+    private static Reduction[] reductions() {
+        return RandomColumn.ALL.stream()
+                .flatMap(column -> column.ops().stream()
+                        .map(op -> Reduction.of(op, column.name()).as(column.name() + "_" + op)))
+                .toArray(Reduction[]::new);
+    }
+
+    private static Dataset<Row> aggregate(Dataset<Row> input) {
+        return input.select(aggregates().toArray(Column[]::new));
+    }
+
+    private static Dataset<Row> aggregateByElement(Dataset<Row> input) {
+        List<Column> aggregates = aggregates();
+        String[] elements = Stream.concat(
+                        Stream.of("i"), RandomColumn.ALL.stream().map(c -> c.name() + "[i] as " + c.name()))
+                .toArray(String[]::new);
+        return input.selectExpr("*", "explode(sequence(0, " + (LENGTH - 1) + ")) as i")
+                .selectExpr(elements)
+                .coalesce(1)
+                .groupBy("i")
+                .agg(aggregates.get(0), aggregates.stream().skip(1).toArray(Column[]::new))
+                .orderBy("i");
+    }
+
+    private static List<Column> aggregates() {
+        return RandomColumn.ALL.stream()
+                .flatMap(column -> column.ops().stream()
+                        .map(op -> aggregate(op, functions.col(column.name())).as(column.name() + "_" + op)))
+                .toList();
+    }
+
+    private static Column aggregate(ReduceOp op, Column column) {
+        return switch (op) {
+            case SUM -> functions.sum(column);
+            case PRODUCT -> functions.product(column);
+            case MIN -> functions.min(column);
+            case MAX -> functions.max(column);
+            case AVG -> functions.avg(column);
+            case BAND -> functions.bit_and(column);
+            case BOR -> functions.bit_or(column);
+            case BXOR -> functions.bit_xor(column);
+        };
+    }
+}

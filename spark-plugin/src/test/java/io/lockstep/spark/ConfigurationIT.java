@@ -1,0 +1,86 @@
+package io.lockstep.spark;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.lockstep.ProcessGroup;
+import io.lockstep.ReduceOp;
+import io.lockstep.spark.testing.OwnBarrier;
+import io.lockstep.spark.testing.Sessions;
+import java.util.Map;
+import org.apache.spark.sql.SparkSession;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Test;
+
+/** Applications that are set up wrongly. None of these clusters ever starts an executor. */
+@Order(Sessions.OWN_CONTEXT)
+class ConfigurationIT {
+    private static final String PLUGIN = LockstepPlugin.class.getName();
+
+    @AfterAll
+    static void stop() {
+        Sessions.stop();
+    }
+
+    @Test
+    void namesDynamicAllocation() {
+        SparkSession spark = Sessions.on("local-cluster[1,1,1024]", Map.of("spark.dynamicAllocation.enabled", "true"));
+
+        assertThatThrownBy(() -> Lockstep.run(spark, 1, ProcessGroup::rank))
+                .isInstanceOf(IllegalStateException.class)
+                .hasMessageContaining("spark.dynamicAllocation.enabled=false");
+    }
+
+    @Test
+    void namesATaskResourceInLocalMode() {
+        SparkSession spark = Sessions.on(
+                "local[2]", Map.of("spark.executor.resource.gpu.amount", "2", "spark.task.resource.gpu.amount", "1"));
+
+        assertThatThrownBy(() -> Lockstep.run(spark, 2, ProcessGroup::rank))
+                .isInstanceOf(IllegalStateException.class)
+                .hasMessageContaining("spark.task.resource.gpu.amount=1 cannot be met");
+    }
+
+    @Test
+    void stopsWaitingForSlotsThatDoNotCome() {
+        // The worker has no such resource, so it is never given an executor.
+        SparkSession spark = Sessions.on(
+                "local-cluster[1,2,1024]",
+                Map.of("spark.executor.resource.fpga.amount", "1", "spark.lockstep.slot-wait", "200ms"));
+
+        assertThatThrownBy(() -> Lockstep.run(spark, 2, ProcessGroup::rank))
+                .hasMessageContainingAll("2 ranks on the 0 task slots", "after 200 ms", "spark.lockstep.slot-wait");
+    }
+
+    @Test
+    void namesAMisspeltSettingAtFirstUse() {
+        SparkSession spark = Sessions.on("local[2]", Map.of("spark.lockstep.timout", "1s"));
+
+        assertThatThrownBy(() -> Lockstep.run(spark, 2, ProcessGroup::rank))
+                .hasMessageContainingAll("Unknown setting spark.lockstep.timout", "spark.lockstep.timeout");
+    }
+
+    @Test
+    void thePluginRefusesAMisspeltSettingAtTheStart() {
+        assertThatThrownBy(
+                        () -> Sessions.on("local[2]", Map.of("spark.plugins", PLUGIN, "spark.lockstep.timout", "1s")))
+                .hasMessageContaining("Unknown setting spark.lockstep.timout");
+    }
+
+    @Test
+    void onlyTheDriversEndpointCanNameMissingRanks() {
+        OwnBarrier.Task<Long> secondNeverComes =
+                task -> task == 0 ? Lockstep.group().allReduce(1L, ReduceOp.SUM) : 0L;
+
+        SparkSession plain = Sessions.on("local[2]", Map.of("spark.lockstep.timeout", "200ms"));
+        assertThatThrownBy(OwnBarrier.of(plain, 2, secondNeverComes)::collect)
+                .hasMessageContainingAll("not all 2 ranks arrived within 200 ms", PLUGIN);
+
+        SparkSession plugged =
+                Sessions.on("local[2]", Map.of("spark.lockstep.timeout", "200ms", "spark.plugins", PLUGIN));
+        assertThatThrownBy(OwnBarrier.of(plugged, 2, secondNeverComes)::collect)
+                .hasMessageContaining("rank 1 of 2 did not arrive");
+        assertThat(Lockstep.run(plugged, 1, ProcessGroup::size)).containsExactly(1);
+    }
+}

@@ -1,0 +1,33 @@
+package io.lockstep.spark.submit;
+
+import io.lockstep.Permutation;
+import io.lockstep.ReduceOp;
+import io.lockstep.spark.Lockstep;
+import java.util.List;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+
+/** A user's application, which {@link SparkSubmitIT} packs into a jar of its own. */
+public final class SubmittedJob {
+    private SubmittedJob() {}
+
+    public static void main(String[] args) {
+        SparkSession spark = SparkSession.builder().getOrCreate();
+        for (String transport : List.of("auto", "tcp")) {
+            spark.conf().set("spark.lockstep.transport", transport);
+            List<String> ranks = Lockstep.run(spark, 2, group -> {
+                double sum = group.allReduce(group.rank() + 1.0, ReduceOp.SUM);
+                return "executor " + SparkEnv.get().executorId() + ": " + sum + " by "
+                        + group.bytesSent().keySet();
+            });
+            ranks.forEach(System.out::println);
+        }
+        Dataset<Row> moved = Lockstep.on(spark.range(0, 100, 1, 10)).permute(Permutation.shift(1));
+        System.out.println("first " + moved.first());
+        System.out.println(
+                "sums " + Lockstep.on(moved).allReduce(ReduceOp.SUM, "id").collectAsList());
+        spark.stop();
+    }
+}
