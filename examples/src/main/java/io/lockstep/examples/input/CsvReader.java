@@ -1,6 +1,7 @@
 package io.lockstep.examples.input;
 
 import io.lockstep.examples.input.CsvLines.Line;
+import io.lockstep.examples.support.Terminal;
 import io.lockstep.examples.support.UsageException;
 import java.io.FileInputStream;
 import java.io.IOException;
@@ -82,7 +83,7 @@ final class CsvReader {
             throw new UsageException("line " + first.number() + " has numbers, and could be names or data:"
                     + " add --header or --no-header");
         }
-        System.err.println("Line " + first.number() + " has only numbers, so it is read as data (see --header)");
+        Terminal.say("Line " + first.number() + " has only numbers, so it is read as data (see --header)");
         return false;
     }
 
@@ -101,7 +102,7 @@ final class CsvReader {
             }
         }
         if (lines.emptyRows() > 0) {
-            System.err.println("Rows skipped for having only separators: " + lines.emptyRows());
+            Terminal.say("Rows skipped for having only separators: " + lines.emptyRows());
         }
         return rows;
     }

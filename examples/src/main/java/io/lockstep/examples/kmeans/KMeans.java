@@ -7,6 +7,7 @@ import io.lockstep.examples.input.Table;
 import io.lockstep.examples.support.Cluster;
 import io.lockstep.examples.support.Count;
 import io.lockstep.examples.support.Launcher;
+import io.lockstep.examples.support.Terminal;
 import io.lockstep.examples.support.UsageException;
 import java.math.BigDecimal;
 import picocli.CommandLine.Command;
@@ -46,7 +47,7 @@ public final class KMeans implements Runnable {
     boolean help;
 
     public static void main(String[] args) {
-        System.exit(Launcher.run(new KMeans(), args));
+        Launcher.runAndExit(new KMeans(), args);
     }
 
     @Override
@@ -57,7 +58,7 @@ public final class KMeans implements Runnable {
                 throw new UsageException(
                         "cannot make " + k + " clusters from " + table.rowCount() + " rows: use a smaller -k");
             }
-            System.err.println("k-means: rows " + table.rowCount() + ", columns " + table.width() + ", clusters " + k
+            Terminal.say("k-means: rows " + table.rowCount() + ", columns " + table.width() + ", clusters " + k
                     + ", ranks " + cluster.ranks());
             print(Lloyd.fit(table.rows(), cluster.ranks(), table.firstRows(k), maxSteps));
         } finally {
@@ -70,7 +71,7 @@ public final class KMeans implements Runnable {
             throw new UsageException("the values are so large that their squares overflow: scale them down");
         }
         if (!result.converged()) {
-            System.err.println("Rows were still moving at the last step: raise --max-steps to go on");
+            Terminal.say("Rows were still moving at the last step: raise --max-steps to go on");
         }
         System.out.println("steps: " + result.steps());
         System.out.println(

@@ -56,10 +56,10 @@ public final class Cluster implements AutoCloseable {
         String url = master != null ? master : conf.get("spark.master", SPARK_SUBMIT_DEFAULT);
         if (master == null && url.equals(SPARK_SUBMIT_DEFAULT)) {
             LocalCluster local = LocalCluster.onThisMachine(ranks());
-            System.err.println("Starting Spark on " + local);
+            Terminal.say("Starting Spark on " + local);
             local.configure(conf);
         } else {
-            System.err.println("Starting Spark on " + url);
+            Terminal.say("Starting Spark on " + url);
             conf.setMaster(url);
         }
         return conf;

@@ -11,6 +11,15 @@ import picocli.CommandLine.ParameterException;
 public final class Launcher {
     private Launcher() {}
 
+    /** The whole of an example's {@code main}. */
+    public static void runAndExit(Runnable command, String... args) {
+        String logFile = System.getProperty("lockstep.examples.log");
+        if (logFile != null) {
+            Terminal.reserve(logFile);
+        }
+        System.exit(run(command, args));
+    }
+
     /** Returns the exit status: 0, or 2 for a mistake in the flags or the input, or 1 for any other failure. */
     public static int run(Runnable command, String... args) {
         CommandLine line = new CommandLine(command).setExpandAtFiles(false);
@@ -25,7 +34,7 @@ public final class Launcher {
             return fail(ExitCode.USAGE, String.valueOf(e.getMessage()));
         } catch (OutOfMemoryError e) {
             return fail(ExitCode.SOFTWARE, "the driver ran out of memory: give a large input as Parquet");
-        } catch (Exception e) { // Spark throws checked exceptions that it does not declare.
+        } catch (Exception | LinkageError e) { // Spark throws checked exceptions that it does not declare.
             LoggerFactory.getLogger(Launcher.class).error("The example failed", e);
             return fail(ExitCode.SOFTWARE, summary(e));
         }
@@ -44,7 +53,7 @@ public final class Launcher {
     }
 
     private static int fail(int status, String message) {
-        System.err.println("error: " + message);
+        Terminal.say("error: " + message);
         return status;
     }
 }

@@ -34,7 +34,7 @@ public final class Progress implements SparkPlugin {
         return new DriverPlugin() {
             @Override
             public Object receive(Object line) {
-                System.err.println(line);
+                Terminal.say(line.toString());
                 return true;
             }
         };
