@@ -52,6 +52,20 @@ class ClusterIT {
     }
 
     @Test
+    @Order(0)
+    void keepsItsTimeoutBeforeTheDriverHasMetLockstep() {
+        awaitExecutors(2);
+        spark.sparkContext().setLocalProperty("spark.lockstep.timeout", "200ms");
+        try {
+            assertThatThrownBy(OwnBarrier.of(
+                            spark, 2, task -> task == 0 ? Lockstep.group().size() : 0)::collect)
+                    .hasMessageContainingAll("not all 2 ranks arrived within 200 ms", LockstepPlugin.class.getName());
+        } finally {
+            spark.sparkContext().setLocalProperty("spark.lockstep.timeout", null);
+        }
+    }
+
+    @Test
     @Order(1)
     void opensAGroupInTheUsersOwnTaskBeforeAndAfterTheDriverHasMetLockstep() {
         awaitExecutors(2);

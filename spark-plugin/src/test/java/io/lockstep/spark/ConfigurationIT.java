@@ -69,18 +69,18 @@ class ConfigurationIT {
     }
 
     @Test
-    void onlyTheDriversEndpointCanNameMissingRanks() {
-        OwnBarrier.Task<Long> secondNeverComes =
-                task -> task == 0 ? Lockstep.group().allReduce(1L, ReduceOp.SUM) : 0L;
+    void aLocalApplicationNeedsNoPluginAndLeavesNoThreadThatKeepsItsJvmAlive() {
+        SparkSession spark = Sessions.on("local[2]", Map.of());
 
-        SparkSession plain = Sessions.on("local[2]", Map.of("spark.lockstep.timeout", "200ms"));
-        assertThatThrownBy(OwnBarrier.of(plain, 2, secondNeverComes)::collect)
-                .hasMessageContainingAll("not all 2 ranks arrived within 200 ms", PLUGIN);
+        assertThat(OwnBarrier.of(spark, 2, task -> Lockstep.group().allReduce(1L, ReduceOp.SUM))
+                        .collect())
+                .containsExactly(2L, 2L);
+        assertThat(Lockstep.run(spark, 2, ProcessGroup::rank)).containsExactly(0, 1);
+        Sessions.stop();
 
-        SparkSession plugged =
-                Sessions.on("local[2]", Map.of("spark.lockstep.timeout", "200ms", "spark.plugins", PLUGIN));
-        assertThatThrownBy(OwnBarrier.of(plugged, 2, secondNeverComes)::collect)
-                .hasMessageContaining("rank 1 of 2 did not arrive");
-        assertThat(Lockstep.run(plugged, 1, ProcessGroup::size)).containsExactly(1);
+        assertThat(Thread.getAllStackTraces().keySet())
+                .filteredOn(thread -> !thread.isDaemon())
+                .extracting(Thread::getName)
+                .noneMatch(name -> name.startsWith("Barrier task timer") || name.startsWith("lockstep"));
     }
 }

@@ -72,7 +72,6 @@ class PlacementIT {
 
     @Test
     void joinsThePartitionsOfTheUsersOwnBarrierStage() {
-        Lockstep.run(spark, 1, group -> 0);
         Dataset<Row> input = spark.createDataFrame(
                 OwnBarrier.of(
                         spark,

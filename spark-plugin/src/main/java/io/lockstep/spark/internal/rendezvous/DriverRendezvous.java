@@ -49,6 +49,9 @@ public final class DriverRendezvous implements Rendezvous {
 
     private static Optional<RpcEndpointRef> findEndpoint() {
         SparkEnv env = SparkEnv.get();
+        if (env.executorId().equals("driver")) {
+            RendezvousEndpoint.installInLocalMode(env);
+        }
         try {
             return Optional.of(RpcUtils.makeDriverRef(RendezvousEndpoint.NAME, env.conf(), env.rpcEnv()));
         } catch (Exception e) {

@@ -4,7 +4,9 @@ import java.util.Collections;
 import java.util.Set;
 import java.util.WeakHashMap;
 import java.util.function.Consumer;
+import java.util.function.LongSupplier;
 import org.apache.spark.SparkContext;
+import org.apache.spark.SparkEnv;
 import org.apache.spark.rpc.RpcCallContext;
 import org.apache.spark.rpc.RpcEnv;
 import org.apache.spark.rpc.ThreadSafeRpcEndpoint;
@@ -32,16 +34,27 @@ public final class RendezvousEndpoint implements ThreadSafeRpcEndpoint {
     }
 
     /** Starts the endpoint unless it is running. It stops with the context. */
-    public static synchronized void install(SparkContext spark) {
-        RpcEnv rpcEnv = spark.env().rpcEnv();
-        if (!INSTALLED.add(rpcEnv)) {
+    public static void install(SparkContext spark) {
+        if (spark.isLocal()) {
+            installInLocalMode(spark.env());
             return;
         }
         TaskSchedulerImpl scheduler = (TaskSchedulerImpl) spark.taskScheduler();
-        // A barrier stage's tasks are all numbered under this lock, so they fall on one side of firstTaskId.
+        // A barrier stage's tasks are all numbered under this lock, so they fall on one side of the first task id.
         synchronized (scheduler) {
+            install(spark.env().rpcEnv(), scheduler::newTaskId);
+        }
+    }
+
+    /** Tasks that run in the driver's JVM start the endpoint themselves, so none is too early. */
+    static void installInLocalMode(SparkEnv env) {
+        install(env.rpcEnv(), () -> 0);
+    }
+
+    private static synchronized void install(RpcEnv rpcEnv, LongSupplier firstTaskId) {
+        if (INSTALLED.add(rpcEnv)) {
             try {
-                rpcEnv.setupEndpoint(NAME, new RendezvousEndpoint(rpcEnv, scheduler.newTaskId()));
+                rpcEnv.setupEndpoint(NAME, new RendezvousEndpoint(rpcEnv, firstTaskId.getAsLong()));
             } catch (IllegalArgumentException nameTaken) {
                 // A copy of Lockstep under another class loader was first. Its endpoint serves this one too.
             }

@@ -8,6 +8,7 @@ import io.lockstep.spark.internal.task.Failures;
 import io.lockstep.spark.internal.task.TaskGroups;
 import java.io.Serializable;
 import org.apache.spark.BarrierTaskContext;
+import org.apache.spark.TaskContext;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import scala.Tuple2;
@@ -29,7 +30,8 @@ final class RankTask extends AbstractFunction1<Iterator<InternalRow>, Iterator<T
 
     @Override
     public Iterator<Tuple2<Integer, InternalRow>> apply(Iterator<InternalRow> rows) {
-        ProcessGroup group = open(BarrierTaskContext.get());
+        // On Spark 3.5, BarrierTaskContext.get() starts a timer thread that keeps a local-mode JVM from ever exiting.
+        ProcessGroup group = open((BarrierTaskContext) TaskContext.get());
         java.util.Iterator<UnsafeRow> output;
         try {
             output = body.run(group, ScalaBridge.toJava(rows));
