@@ -15,6 +15,7 @@
     <cmake.directory>${project.build.directory}/cmake</cmake.directory>
     <cmake.checks>ON</cmake.checks>
     <skipTests>false</skipTests>
+    <skipEngineTests>${skipTests}</skipEngineTests>
   </properties>
 
   <build>
@@ -58,7 +59,7 @@
               <goal>exec</goal>
             </goals>
             <configuration>
-              <skip>${skipTests}</skip>
+              <skip>${skipEngineTests}</skip>
               <executable>ctest</executable>
               <workingDirectory>${cmake.directory}</workingDirectory>
               <commandlineArgs>--output-on-failure</commandlineArgs>

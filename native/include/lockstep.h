@@ -37,11 +37,17 @@ typedef enum {
 /* Beside each kind: how many inputs and outputs it takes in a group of W. */
 typedef enum {
   LOCKSTEP_BARRIER,        /* 0, 0 */
-  LOCKSTEP_ALL_REDUCE,     /* 1, 1: the same memory */
-  LOCKSTEP_BROADCAST,      /* 1, 1: the same memory */
+  LOCKSTEP_ALL_REDUCE,     /* 1, 1 */
+  LOCKSTEP_BROADCAST,      /* 1, 1 */
   LOCKSTEP_ALL_GATHER,     /* 1, W */
   LOCKSTEP_REDUCE_SCATTER, /* W, 1 */
-  LOCKSTEP_PERMUTE         /* 1, 1 */
+  LOCKSTEP_PERMUTE,        /* 1, 1 */
+  LOCKSTEP_REDUCE,         /* 1, 1: the same memory */
+  LOCKSTEP_GATHER,         /* 1, and W on the root or else 0 */
+  LOCKSTEP_SCATTER,        /* W on the root or else 0, and 1 */
+  LOCKSTEP_ALL_TO_ALL,     /* W, W */
+  LOCKSTEP_SCAN,           /* 1, 1: the same memory */
+  LOCKSTEP_EXCLUSIVE_SCAN  /* 1, 1: the same memory */
 } lockstep_call_kind;
 
 typedef enum { LOCKSTEP_SHM, LOCKSTEP_TCP } lockstep_transport;
@@ -67,6 +73,7 @@ typedef struct {
   int32_t last_port;
   int32_t shared_memory; /* 0 forces TCP */
   int32_t reproducible;
+  lockstep_group* parent; /* null, or the group that this one is split from and shares its memory pool with */
 } lockstep_config;
 
 typedef struct {
@@ -86,6 +93,7 @@ typedef struct {
   const lockstep_span* inputs;
   const lockstep_span* outputs;
   const int32_t* targets; /* permute: every rank's target, or -1 */
+  uint64_t label;         /* up to 8 letters that all ranks must agree on, such as the device type */
 } lockstep_call;
 
 /* Calls that run in order, and whose small payloads travel together. */
@@ -93,7 +101,30 @@ typedef struct {
   lockstep_group* group;
   int64_t call_count;
   const lockstep_call* calls;
+  int64_t signatures_only; /* compare the calls among ranks, and touch no data: another back end will run them */
 } lockstep_request;
+
+typedef enum {
+  LOCKSTEP_SEND,
+  LOCKSTEP_RECEIVE,
+  LOCKSTEP_AWAIT /* this rank now blocks until the earlier message of this id is done, and posts nothing meanwhile */
+} lockstep_action;
+
+typedef struct {
+  int64_t id; /* above 0, and rising */
+  int32_t action;
+  int32_t peer;
+  int32_t tag;
+  int32_t dtype;
+  uint64_t label;
+  lockstep_span span;
+} lockstep_message;
+
+typedef struct {
+  lockstep_group* group;
+  int64_t message_count;
+  const lockstep_message* messages;
+} lockstep_mail;
 
 /* Starts listening, and writes LOCKSTEP_CARD_BYTES for the other ranks. Returns null on failure. */
 lockstep_group* lockstep_group_create(const lockstep_config* config, void* card);
@@ -103,6 +134,20 @@ int32_t lockstep_group_connect(lockstep_group* group, const void* cards);
 
 /* Blocks until the calls are done. One thread at a time for each group. A failure is final for the group. */
 int32_t lockstep_run(const lockstep_request* request);
+
+/* Posts the messages, and moves all that are pending until one is done. Returns its id, 0 if it was interrupted, or -1
+   on failure. One thread at a time for each group, which need not be the one in lockstep_run. */
+int64_t lockstep_move_mail(const lockstep_mail* mail);
+
+/* Makes the present or next lockstep_move_mail return. Any thread may call this. */
+void lockstep_interrupt_mail(lockstep_group* group);
+
+/* Folds host memory in the order given, with the kernels of the collectives. No inputs give the op's identity. */
+int32_t lockstep_fold(int32_t dtype, int32_t op, void* output, const void* const* inputs, int32_t input_count,
+                      int64_t count);
+
+/* Fails the group as a timeout of that collective would, naming who has not arrived. Any thread may call this. */
+void lockstep_group_time_out(lockstep_group* group, int64_t sequence, const char* activity, int64_t waited_ms);
 
 /* Fails the group on every rank, unless it has failed already. Any thread may call this. */
 void lockstep_group_abort(lockstep_group* group, const char* reason);

@@ -2,10 +2,6 @@
 #include "group/group.h"
 #include "lockstep.h"
 
-struct lockstep_group : lockstep::Group {
-  using Group::Group;
-};
-
 struct lockstep_block {
   std::shared_ptr<lockstep::Heap> heap;
   lockstep::Bytes bytes;
@@ -58,7 +54,31 @@ int32_t lockstep_group_connect(lockstep_group* group, const void* cards) {
 }
 
 int32_t lockstep_run(const lockstep_request* request) {
-  return guarded([&] { request->group->run({request->calls, static_cast<size_t>(request->call_count)}); });
+  return guarded([&] {
+    request->group->run({request->calls, static_cast<size_t>(request->call_count)}, request->signatures_only != 0);
+  });
+}
+
+int64_t lockstep_move_mail(const lockstep_mail* mail) {
+  int64_t done = -1;
+  guarded([&] { done = mail->group->move_mail({mail->messages, static_cast<size_t>(mail->message_count)}); });
+  return done;
+}
+
+void lockstep_interrupt_mail(lockstep_group* group) { group->interrupt_mail(); }
+
+int32_t lockstep_fold(int32_t dtype, int32_t op, void* output, const void* const* inputs, int32_t input_count,
+                      int64_t count) {
+  const auto type = static_cast<lockstep_dtype>(dtype);
+  return guarded([&] {
+    lockstep::reduce_into({static_cast<std::byte*>(output), static_cast<size_t>(count) * lockstep::size_of(type)}, type,
+                          static_cast<lockstep_reduce_op>(op),
+                          {reinterpret_cast<const std::byte* const*>(inputs), static_cast<size_t>(input_count)});
+  });
+}
+
+void lockstep_group_time_out(lockstep_group* group, int64_t sequence, const char* activity, int64_t waited_ms) {
+  guarded([&] { group->time_out(sequence, activity, lockstep::Millis(waited_ms)); });
 }
 
 void lockstep_group_abort(lockstep_group* group, const char* reason) {
@@ -70,13 +90,13 @@ int32_t lockstep_group_check(lockstep_group* group) {
 }
 
 int64_t lockstep_group_bytes_sent(lockstep_group* group, int32_t transport) {
-  return static_cast<int64_t>(group->switchboard().bytes_sent(static_cast<lockstep_transport>(transport)));
+  return static_cast<int64_t>(group->switchboard()->bytes_sent(static_cast<lockstep_transport>(transport)));
 }
 
 const char* lockstep_group_fallback(lockstep_group* group) {
   thread_local Text fallback;
   fallback[0] = '\0';
-  guarded([&] { set_text(fallback, group->switchboard().first_fallback()); });
+  guarded([&] { set_text(fallback, group->switchboard() == nullptr ? "" : group->switchboard()->first_fallback()); });
   return fallback.data();
 }
 

@@ -21,8 +21,8 @@ class TestRank {
       : rank(own_rank), size(static_cast<int>(hosts.size())) {
     const char host = hosts[static_cast<size_t>(rank)];
     const std::string name(1, static_cast<char>(std::tolower(host)));
-    const lockstep_config config{rank,        size, timeout_ms, name.c_str(),       "127.0.0.1",
-                                 "127.0.0.1", 0,    0,          std::islower(host), 0};
+    const lockstep_config config{
+        rank, size, timeout_ms, name.c_str(), "127.0.0.1", "127.0.0.1", 0, 0, std::islower(host), 0, nullptr};
     group = lockstep_group_create(&config, &card);
   }
   TestRank(const TestRank&) = delete;

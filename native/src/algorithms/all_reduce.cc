@@ -37,13 +37,10 @@ void all_reduce_in_rank_order(Context& context, const Call& call) {
 }
 
 void all_reduce_in_two_levels(Context& context, const Call& call) {
-  const auto ranks = static_cast<size_t>(context.topology.size());
-  for_each_piece(
-      context, context.piece_size, [&](int rank) { return slice_of(call.output(), ranks, static_cast<size_t>(rank)); },
-      [&](size_t /*offset*/) {
-        reduce_parts(context, call, part(context, context.topology.rank()));
-        share_parts_by_host(context);
-      });
+  for_each_piece_of_slices(context, call.output(), [&] {
+    reduce_parts(context, call, part(context, context.topology.rank()));
+    share_parts_by_host(context);
+  });
 }
 
 }  // namespace
@@ -52,6 +49,7 @@ void all_reduce(Context& context, const Call& call) {
   if (call.output().empty()) {
     return;
   }
+  copy_bytes(call.output(), call.input());
   if (context.topology.has_two_levels()) {
     all_reduce_in_two_levels(context, call);
   } else {

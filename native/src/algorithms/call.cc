@@ -14,13 +14,19 @@ struct Traits {
 };
 
 // By lockstep_call_kind.
-constexpr std::array<Traits, 6> kTraits = {{
+constexpr std::array<Traits, 12> kTraits = {{
     {"barrier", false, false, true, false},
     {"allReduce", true, false, true, false},
     {"broadcast", false, true, true, false},
     {"allGather", false, false, false, false},
     {"reduceScatter", true, false, false, true},
     {"permute", false, false, false, false},
+    {"reduce", true, true, true, false},
+    {"gather", false, true, false, false},
+    {"scatter", false, true, false, true},
+    {"allToAll", false, false, false, true},
+    {"scan", true, false, true, false},
+    {"exclusiveScan", true, false, true, false},
 }};
 
 constexpr std::array kTypeNames = {"BOOL",  "INT8",    "UINT8",    "INT16",   "INT32",
@@ -48,6 +54,14 @@ uint64_t transfer_hash(int64_t sequence, int from, int to, Bytes data) {
 
 }  // namespace
 
+std::string describe_elements(int64_t count, int32_t dtype) { return text(count, " ", entry(kTypeNames, dtype)); }
+
+std::string describe_label(uint64_t label) {
+  std::array<char, sizeof(label) + 1> letters{};
+  std::memcpy(letters.data(), &label, sizeof(label));
+  return label == 0 ? "" : text(" [", letters.data(), "]");
+}
+
 Call::Call(const lockstep_call& call, int rank, int size) : call_(call), rank_(rank), size_(size) {}
 
 bool Call::reduces() const { return entry(kTraits, call_.kind).reduces; }
@@ -59,9 +73,18 @@ Bytes Call::to(int peer) const {
     case LOCKSTEP_ALL_REDUCE:
     case LOCKSTEP_ALL_GATHER:
       return input();
+    case LOCKSTEP_REDUCE:
+    case LOCKSTEP_GATHER:
+      return peer == root() ? input() : Bytes();
+    case LOCKSTEP_SCATTER:
+      return rank_ == root() ? input(peer) : Bytes();
+    case LOCKSTEP_SCAN:
+    case LOCKSTEP_EXCLUSIVE_SCAN:
+      return rank_ < scanned_ranks(peer) ? input() : Bytes();
     case LOCKSTEP_BROADCAST:
       return rank_ == root() ? input() : Bytes();
     case LOCKSTEP_REDUCE_SCATTER:
+    case LOCKSTEP_ALL_TO_ALL:
       return input(peer);
     case LOCKSTEP_PERMUTE:
       return peer == target() ? input() : Bytes();
@@ -76,9 +99,18 @@ Bytes Call::from(int peer) const {
     case LOCKSTEP_ALL_REDUCE:
     case LOCKSTEP_REDUCE_SCATTER:
       return output();
+    case LOCKSTEP_REDUCE:
+      return rank_ == root() ? output() : Bytes();
+    case LOCKSTEP_SCAN:
+    case LOCKSTEP_EXCLUSIVE_SCAN:
+      return peer < scanned_ranks(rank_) ? output() : Bytes();
     case LOCKSTEP_BROADCAST:
+    case LOCKSTEP_SCATTER:
       return peer == root() ? output() : Bytes();
+    case LOCKSTEP_GATHER:
+      return rank_ == root() ? output(peer) : Bytes();
     case LOCKSTEP_ALL_GATHER:
+    case LOCKSTEP_ALL_TO_ALL:
       return output(peer);
     case LOCKSTEP_PERMUTE:
       return target_of(peer) == rank_ ? output() : Bytes();
@@ -95,9 +127,9 @@ int Call::source() const {
 
 uint64_t Call::digest() const {
   const auto shape = static_cast<uint64_t>(int64_t{call_.root} << 24 | call_.kind << 16 | call_.dtype << 8 | call_.op);
-  uint64_t hash = mix(mix(1, static_cast<uint64_t>(sequence())), shape);
-  if (has_one_count() && input_count() > 0) {
-    hash = mix(hash, input().size());
+  uint64_t hash = mix(mix(mix(1, call_.label), static_cast<uint64_t>(sequence())), shape);
+  if (has_one_count() && output_count() > 0) {
+    hash = mix(hash, output().size());
   }
   for (int rank = 0; kind() == LOCKSTEP_PERMUTE && rank < size_; ++rank) {
     hash = mix(hash, static_cast<uint64_t>(target_of(rank)));
@@ -115,12 +147,13 @@ uint64_t Call::balance() const {
 
 std::string Call::describe() const {
   const Traits& traits = entry(kTraits, call_.kind);
-  std::string out = text(traits.name, " #", sequence());
+  std::string out = text(traits.name, " #", sequence(), describe_label(call_.label));
   if (kind() == LOCKSTEP_BARRIER) {
     return out;
   }
-  out += text(" (", total_count(call_.inputs, input_count()), " ", entry(kTypeNames, call_.dtype));
-  out += traits.one_count ? "" : text(" in, ", total_count(call_.outputs, output_count()), " out");
+  const int64_t outputs = total_count(call_.outputs, output_count());
+  out += " (" + describe_elements(traits.one_count ? outputs : total_count(call_.inputs, input_count()), call_.dtype);
+  out += traits.one_count ? "" : text(" in, ", outputs, " out");
   out += traits.reduces ? text(", ", entry(kOpNames, call_.op)) : "";
   out += traits.rooted ? text(", root ", root()) : "";
   if (kind() == LOCKSTEP_PERMUTE) {

@@ -16,6 +16,7 @@ class Call {
 
   [[nodiscard]] lockstep_call_kind kind() const { return static_cast<lockstep_call_kind>(call_.kind); }
   [[nodiscard]] lockstep_dtype dtype() const { return static_cast<lockstep_dtype>(call_.dtype); }
+  [[nodiscard]] lockstep_reduce_op op() const { return static_cast<lockstep_reduce_op>(call_.op); }
   [[nodiscard]] int root() const { return call_.root; }
   [[nodiscard]] int64_t sequence() const { return call_.sequence; }
 
@@ -25,9 +26,15 @@ class Call {
   [[nodiscard]] Bytes output(int index = 0) const { return bytes(call_.outputs[index]); }
 
   [[nodiscard]] bool reduces() const;
-  [[nodiscard]] Kernel kernel(Stage stage) const {
-    return select_kernel(dtype(), static_cast<lockstep_reduce_op>(call_.op), stage, size_);
+  [[nodiscard]] Kernel kernel(Stage stage) const { return select_kernel(dtype(), op(), stage, size_); }
+
+  // The kernel that folds partial results into partial results.
+  [[nodiscard]] Kernel partial_kernel() const {
+    return select_kernel(partial_type(dtype()), op(), Stage::kToPartial, size_);
   }
+
+  // For a scan: how many ranks, from 0 on, go into the result of `rank`.
+  [[nodiscard]] int scanned_ranks(int rank) const { return kind() == LOCKSTEP_SCAN ? rank + 1 : rank; }
 
   // Whether a rank's input has a part for each rank. Otherwise all who get any of it get the whole.
   [[nodiscard]] bool has_input_parts() const;
@@ -61,6 +68,12 @@ class Call {
   int rank_;
   int size_;
 };
+
+// As in "100 FLOAT32".
+std::string describe_elements(int64_t count, int32_t dtype);
+
+// As in " [objects]", or nothing.
+std::string describe_label(uint64_t label);
 
 // Not for secrets: ranks are trusted, and only accidents are to be caught.
 constexpr uint64_t mix(uint64_t hash, uint64_t value) {

@@ -10,6 +10,8 @@
 namespace lockstep {
 
 void all_reduce(Context& context, const Call& call);
+void reduce(Context& context, const Call& call);
+void scan(Context& context, const Call& call);
 void reduce_scatter(Context& context, const Call& call);
 void all_gather(Context& context, const Call& call);
 void broadcast(Context& context, const Call& call);
@@ -37,6 +39,15 @@ void for_each_piece(Context& context, size_t piece_size, PartOf part_of, Step st
     }
     step(offset);
   }
+}
+
+// As for_each_piece, where the parts are the slices of one tensor.
+template <class Step>
+void for_each_piece_of_slices(Context& context, Bytes whole, Step step) {
+  const auto ranks = static_cast<size_t>(context.topology.size());
+  for_each_piece(
+      context, context.piece_size, [&](int rank) { return slice_of(whole, ranks, static_cast<size_t>(rank)); },
+      [&](size_t /*offset*/) { step(); });
 }
 
 // Longer than any part.

@@ -13,8 +13,12 @@ void move_directly(Context& context, const Call& call) {
     exchange.replace(target, source, call.output());
   } else {
     context.topology.for_each_peer([&](int peer) {
-      exchange.send(peer, call.to(peer));
-      exchange.receive(peer, call.from(peer));
+      if (overlap(call.to(peer), call.from(peer))) {
+        exchange.replace(peer, peer, call.from(peer));
+      } else {
+        exchange.send(peer, call.to(peer));
+        exchange.receive(peer, call.from(peer));
+      }
     });
     copy_bytes(call.from(rank), call.to(rank));
   }

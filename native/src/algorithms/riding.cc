@@ -25,11 +25,6 @@ const std::byte* our_share(const Topology& topology, const Call& call, ConstByte
   return take(entry, call.from(rank).size(), rank).data();
 }
 
-void fold_now(const Kernel& kernel, std::span<const std::byte* const> inputs, Bytes out) {
-  std::byte* const output = out.data();
-  kernel.fold({inputs, {&output, 1}, out.size() / kernel.output_size, kernel.divisor});
-}
-
 // In the same order as the algorithms for large data, so that the bits do not depend on the size.
 void fold_by_host(Context& context, const Call& call) {
   const Topology& topology = context.topology;
@@ -42,13 +37,13 @@ void fold_by_host(Context& context, const Call& call) {
     for (const int rank : topology.ranks_on(host)) {
       inputs.push_back(context.inputs[static_cast<size_t>(rank)]);
     }
-    fold_now(to_partial, inputs, partials.subspan(static_cast<size_t>(host) * size, size));
+    fold_into(partials.subspan(static_cast<size_t>(host) * size, size), to_partial, inputs);
   }
   inputs.clear();
   for (size_t offset = 0; offset < partials.size(); offset += size) {
     inputs.push_back(&partials[offset]);
   }
-  fold_now(call.kernel(Stage::kFromPartial), inputs, call.output());
+  fold_into(call.output(), call.kernel(Stage::kFromPartial), inputs);
 }
 
 }  // namespace
@@ -66,7 +61,7 @@ size_t ride_limit(const Topology& topology) {
 bool board(const Call& call, const Topology& topology, size_t limit, Bytes& space) {
   const bool has_nothing = call.kind() == LOCKSTEP_BROADCAST && call.root() != topology.rank();
   const int part_count = has_nothing ? 0 : call.input_count();
-  const size_t table_size = call.has_input_parts() ? static_cast<size_t>(topology.size()) * sizeof(Length) : 0;
+  const size_t table_size = call.has_input_parts() ? static_cast<size_t>(part_count) * sizeof(Length) : 0;
   size_t data_size = 0;
   for (int i = 0; i < part_count; ++i) {
     data_size += call.input(i).size();
@@ -110,12 +105,15 @@ bool deliver(Context& context, const Call& call, std::span<ConstBytes> payloads)
     for (int rank = 0; rank < topology.size(); ++rank) {
       copy_bytes(call.from(rank), {context.inputs[static_cast<size_t>(rank)], call.from(rank).size()});
     }
-  } else if (call.output().empty()) {
+  } else if (call.kind() == LOCKSTEP_SCAN || call.kind() == LOCKSTEP_EXCLUSIVE_SCAN) {
+    const auto scanned = static_cast<size_t>(call.scanned_ranks(topology.rank()));
+    reduce_into(call.output(), call.dtype(), call.op(), std::span(context.inputs).first(scanned));
+  } else if (call.from(0).empty()) {
     return true;
   } else if (topology.folds_by_host()) {
     fold_by_host(context, call);
   } else {
-    fold_now(call.kernel(Stage::kWhole), context.inputs, call.output());
+    reduce_into(call.output(), call.dtype(), call.op(), context.inputs);
   }
   return true;
 }

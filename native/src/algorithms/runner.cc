@@ -22,20 +22,30 @@ Runner::Runner(const Topology& topology, Exchange& exchange)
       gossip_(context_, payload_capacity(topology, ride_limit_)),
       payloads_(static_cast<size_t>(topology.size())) {}
 
-void Runner::run(std::span<const lockstep_call> calls) {
-  // The first round checks all the calls, so that none runs unless all agree.
+Gossip::Header Runner::sign(std::span<const lockstep_call> calls) const {
   Gossip::Header header{0, 0, 0, static_cast<uint16_t>(context_.topology.rank()), 0};
   for (const lockstep_call& call : calls) {
     header.digest = mix(header.digest, view(call).digest());
     header.balance += view(call).balance();
   }
+  return header;
+}
+
+const std::vector<Gossip::Record>& Runner::agree(const Gossip::Header& header, std::span<const lockstep_call> calls) {
+  context_.exchange.begin_call();
+  const std::vector<Gossip::Record>& records = gossip_.spread(header);
+  if (!signatures_agree(records)) {
+    explain_mismatch(context_, calls);
+  }
+  return records;
+}
+
+void Runner::run(std::span<const lockstep_call> calls) {
+  // The first round checks all the calls, so that none runs unless all agree.
+  Gossip::Header header = sign(calls);
   while (!calls.empty()) {
-    context_.exchange.begin_call();
     board_round(calls, header);
-    const std::vector<Gossip::Record>& records = gossip_.spread(header);
-    if (!signatures_agree(records)) {
-      explain_mismatch(context_, calls);
-    }
+    const std::vector<Gossip::Record>& records = agree(header, calls);
     size_t covered = header.calls;
     for (size_t rank = 0; rank < records.size(); ++rank) {
       payloads_[rank] = records[rank].payload;
@@ -80,6 +90,13 @@ void Runner::finish(const Call& call) {
     switch (call.kind()) {
       case LOCKSTEP_ALL_REDUCE:
         all_reduce(context_, call);
+        break;
+      case LOCKSTEP_REDUCE:
+        reduce(context_, call);
+        break;
+      case LOCKSTEP_SCAN:
+      case LOCKSTEP_EXCLUSIVE_SCAN:
+        scan(context_, call);
         break;
       case LOCKSTEP_REDUCE_SCATTER:
         reduce_scatter(context_, call);

@@ -69,8 +69,4 @@ Error blame_timeout(Mesh& mesh, const Roster& roster, int64_t sequence, const st
                culprits.empty() ? kNobody : culprits[0]);
 }
 
-std::string timed_out_after(Millis timeout) {
-  return text("timed out after ", std::chrono::duration<double>(timeout).count(), " s");
-}
-
 }  // namespace lockstep

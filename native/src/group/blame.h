@@ -11,7 +11,4 @@ Error blame_loss(Mesh& mesh, const Roster& roster, const PeerLost& loss, const s
 // Asks all ranks how far they have come, which takes up to a second.
 Error blame_timeout(Mesh& mesh, const Roster& roster, int64_t sequence, const std::string& activity, Millis timeout);
 
-// As in "timed out after 2 s".
-std::string timed_out_after(Millis timeout);
-
 }  // namespace lockstep

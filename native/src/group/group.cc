@@ -22,13 +22,18 @@ Group::Connected::Connected(Group& group, std::vector<Card> cards)
       mesh(std::move(group.listeners_), roster, *group.heap_, group.health_),
       lane(mesh, Lane::kCollectives),
       exchange(lane, group.health_, roster.size(), roster.ranks_on_this_host(), group.timeout_),
-      runner(topology, exchange) {}
+      runner(topology, exchange),
+      message_lane(mesh, Lane::kMessages),
+      mailbox(message_lane, group.health_, roster, group.timeout_) {}
 
 Group::Group(const lockstep_config& config)
     : rank_(config.rank),
       timeout_(config.timeout_ms),
       card_(Card::of(config)),
-      heap_(std::make_shared<Heap>(config.shared_memory != 0)) {
+      heap_(config.parent != nullptr ? config.parent->heap_ : std::make_shared<Heap>(config.shared_memory != 0)) {
+  if (config.parent != nullptr) {
+    parent_secret_ = config.parent->connected_->roster.secret();
+  }
   if (config.size < 1 || config.size > LOCKSTEP_MAX_RANKS || rank_ < 0 || rank_ >= config.size) {
     throw Error(text("rank ", rank_, " of ", config.size, " is invalid; a group has 1 to ", +LOCKSTEP_MAX_RANKS));
   }
@@ -47,14 +52,26 @@ Group::Group(const lockstep_config& config)
   }
 }
 
+Group::~Group() {
+  if (!parent_secret_) {
+    heap_->stop_pooling();
+  }
+}
+
 // A rank returns only once it has lines to all its partners, so whatever befalls it later is heard by the whole group.
 void Group::connect(std::vector<Card> cards) {
+  // A subgroup's cards cross the parent's links, where they can be overheard.
+  if (parent_secret_) {
+    const Secret seed = cards[0].secret;
+    cards[0].secret = {siphash(*parent_secret_, std::array{seed[0], seed[1], uint64_t{0}}),
+                       siphash(*parent_secret_, std::array{seed[0], seed[1], uint64_t{1}})};
+  }
   connected_ = std::make_unique<Connected>(*this, std::move(cards));
   const Instant deadline = Clock::now() + timeout_;
   bool reached_all = true;
   for (const int partner : connected_->runner.partners()) {
     try {
-      connected_->mesh.connect_neighbour(partner, deadline);
+      connected_->mesh.connect_partner(partner, deadline, aborted_);
     } catch (const TimedOut&) {
       const Card& card = connected_->roster.card(partner);
       health_.fail(Error(text("connecting to ", connected_->roster.name_of(partner), " at ",
@@ -71,14 +88,18 @@ void Group::connect(std::vector<Card> cards) {
   }
 }
 
-void Group::run(std::span<const lockstep_call> calls) {
+void Group::run(std::span<const lockstep_call> calls, bool signatures_only) {
   health_.check();
   if (calls.empty()) {
     return;
   }
   connected_->mesh.control().note_entered(calls.back().sequence);
   try {
-    connected_->runner.run(calls);
+    if (signatures_only) {
+      connected_->runner.compare_signatures(calls);
+    } else {
+      connected_->runner.run(calls);
+    }
   } catch (...) {
     connected_->exchange.revoke_loans();
     heap_->stop_pooling();
@@ -87,6 +108,22 @@ void Group::run(std::span<const lockstep_call> calls) {
         calls[0].sequence, calls.size() == 1 ? first : text("a group of ", calls.size(), " calls from ", first)));
     health_.check();
   }
+}
+
+int64_t Group::move_mail(std::span<const lockstep_message> messages) {
+  Mailbox& mailbox = connected_->mailbox;
+  try {
+    return mailbox.move(messages);
+  } catch (...) {
+    mailbox.revoke_loans();
+    heap_->stop_pooling();
+    health_.fail(explain_current_exception(0, mailbox.describe_culprit()));
+    throw Error(health_.failure());
+  }
+}
+
+void Group::time_out(int64_t sequence, const std::string& activity, Millis waited) {
+  health_.fail(blame_timeout(connected_->mesh, connected_->roster, sequence, activity, waited));
 }
 
 Error Group::explain_current_exception(int64_t sequence, const std::string& activity) {
@@ -105,6 +142,7 @@ Error Group::explain_current_exception(int64_t sequence, const std::string& acti
 
 void Group::abort(const std::string& reason) {
   health_.fail(Error(text("rank ", rank_, " on host ", card_.host.data(), " failed: ", reason), rank_));
+  aborted_.fail(health_.failure());
 }
 
 }  // namespace lockstep

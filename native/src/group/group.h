@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "algorithms/runner.h"
+#include "mail/mailbox.h"
 #include "mesh/mesh.h"
 
 namespace lockstep {
@@ -14,17 +15,22 @@ class Group {
   explicit Group(const lockstep_config& config);
   Group(const Group&) = delete;
   Group& operator=(const Group&) = delete;
-  ~Group() { heap_->stop_pooling(); }
+  ~Group();
 
   [[nodiscard]] const Card& card() const { return card_; }
   void connect(std::vector<Card> cards);
 
-  void run(std::span<const lockstep_call> calls);
+  void run(std::span<const lockstep_call> calls, bool signatures_only);
+  int64_t move_mail(std::span<const lockstep_message> messages);
+  void interrupt_mail() { connected_->mailbox.interrupt(); }
+  void time_out(int64_t sequence, const std::string& activity, Millis waited);
   void abort(const std::string& reason);
 
   [[nodiscard]] const Health& health() const { return health_; }
   [[nodiscard]] const std::shared_ptr<Heap>& heap() const { return heap_; }
-  Switchboard& switchboard() { return connected_->mesh.switchboard(); }
+
+  // Null until the group has had its cards.
+  Switchboard* switchboard() { return connected_ ? &connected_->mesh.switchboard() : nullptr; }
 
  private:
   struct Connected {
@@ -36,6 +42,8 @@ class Group {
     MeshLane lane;
     Exchange exchange;
     Runner runner;
+    MeshLane message_lane;
+    Mailbox mailbox;
   };
 
   // In a catch block.
@@ -44,10 +52,16 @@ class Group {
   int rank_;
   Millis timeout_;
   Card card_;
+  std::optional<Secret> parent_secret_;
   Listeners listeners_;
   Health health_;
+  Health aborted_;              // fails only when this rank itself gives up
   std::shared_ptr<Heap> heap_;  // its blocks may outlive the group
   std::unique_ptr<Connected> connected_;
 };
 
 }  // namespace lockstep
+
+struct lockstep_group : lockstep::Group {
+  using Group::Group;
+};

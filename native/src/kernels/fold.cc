@@ -1,5 +1,8 @@
 #include "kernels/fold.h"
 
+#include <array>
+#include <cstring>
+
 #include "base/error.h"
 #include "kernels/fold_simd.h"
 
@@ -18,7 +21,55 @@ FoldFunction find_fold([[maybe_unused]] Isa isa, lockstep_dtype input, lockstep_
   return baseline::find_fold(input, output, op);
 }
 
+// The bits of a type's one, least value and greatest value.
+struct Landmarks {
+  uint64_t one;
+  uint64_t least;
+  uint64_t greatest;
+};
+
+// By lockstep_dtype.
+constexpr std::array<Landmarks, 10> kLandmarks = {{
+    {1, 0, 1},
+    {1, 0x80, 0x7F},
+    {1, 0, 0xFF},
+    {1, 0x8000, 0x7FFF},
+    {1, 0x80000000, 0x7FFFFFFF},
+    {1, 0x8000000000000000, 0x7FFFFFFFFFFFFFFF},
+    {0x3C00, 0xFC00, 0x7C00},
+    {0x3F80, 0xFF80, 0x7F80},
+    {0x3F800000, 0xFF800000, 0x7F800000},
+    {0x3FF0000000000000, 0xFFF0000000000000, 0x7FF0000000000000},
+}};
+
+uint64_t identity_bits(lockstep_dtype dtype, lockstep_reduce_op op) {
+  switch (op) {
+    case LOCKSTEP_PRODUCT:
+      return kLandmarks.at(dtype).one;
+    case LOCKSTEP_MIN:
+      return kLandmarks.at(dtype).greatest;
+    case LOCKSTEP_MAX:
+      return kLandmarks.at(dtype).least;
+    case LOCKSTEP_BAND:
+      return dtype == LOCKSTEP_BOOL ? 1 : UINT64_MAX;
+    default:
+      return 0;
+  }
+}
+
 }  // namespace
+
+void reduce_into(std::span<std::byte> out, lockstep_dtype dtype, lockstep_reduce_op op,
+                 std::span<const std::byte* const> inputs) {
+  if (!inputs.empty()) {
+    fold_into(out, select_kernel(dtype, op, Stage::kWhole, static_cast<int>(inputs.size())), inputs);
+    return;
+  }
+  const uint64_t bits = identity_bits(dtype, op);
+  for (size_t offset = 0; offset < out.size(); offset += size_of(dtype)) {
+    std::memcpy(&out[offset], &bits, size_of(dtype));
+  }
+}
 
 bool cpu_supports(Isa isa) {
 #ifdef __x86_64__
@@ -47,7 +98,7 @@ Isa best_isa() {
 }
 
 Kernel select_kernel(lockstep_dtype dtype, lockstep_reduce_op op, Stage stage, int ranks, Isa isa) {
-  const lockstep_dtype partial = dtype == LOCKSTEP_FLOAT16 || dtype == LOCKSTEP_BFLOAT16 ? LOCKSTEP_FLOAT32 : dtype;
+  const lockstep_dtype partial = partial_type(dtype);
   const lockstep_dtype input = stage == Stage::kFromPartial ? partial : dtype;
   const lockstep_dtype output = stage == Stage::kToPartial ? partial : dtype;
   const FoldFunction fold =

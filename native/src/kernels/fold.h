@@ -50,7 +50,20 @@ constexpr size_t size_of(lockstep_dtype dtype) {
   }
 }
 
+constexpr lockstep_dtype partial_type(lockstep_dtype dtype) {
+  return dtype == LOCKSTEP_FLOAT16 || dtype == LOCKSTEP_BFLOAT16 ? LOCKSTEP_FLOAT32 : dtype;
+}
+
 // Throws if the type does not have the op.
 Kernel select_kernel(lockstep_dtype dtype, lockstep_reduce_op op, Stage stage, int ranks, Isa isa = best_isa());
+
+inline void fold_into(std::span<std::byte> out, const Kernel& kernel, std::span<const std::byte* const> inputs) {
+  std::byte* const output = out.data();
+  kernel.fold({inputs, {&output, 1}, out.size() / kernel.output_size, kernel.divisor});
+}
+
+// The whole reduction of these inputs. Without any, that is the value which the op leaves others unchanged with.
+void reduce_into(std::span<std::byte> out, lockstep_dtype dtype, lockstep_reduce_op op,
+                 std::span<const std::byte* const> inputs);
 
 }  // namespace lockstep

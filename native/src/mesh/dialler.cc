@@ -14,7 +14,7 @@ Dialler::Dialler(const Roster& roster, const Heap& heap, Switchboard& switchboar
     : roster_(roster), heap_(heap), switchboard_(switchboard), request_(request) {}
 
 void Dialler::connect() {
-  const auto [peer, lane, deadline, health] = request_;
+  const auto& [peer, lane, deadline, health] = request_;
   int hang_ups = 0;
   do {
     if (switchboard_.begin_dial(peer, lane)) {
@@ -132,9 +132,7 @@ void Dialler::await(const Fd& socket, short events) const {
 }
 
 void Dialler::check() const {
-  if (request_.health != nullptr) {
-    request_.health->check();
-  }
+  request_.health.check();
   if (Clock::now() >= request_.deadline) {
     throw TimedOut(request_.peer);
   }

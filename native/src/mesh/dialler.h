@@ -13,7 +13,7 @@ class Dialler {
     int peer;
     Lane lane;
     Instant deadline;
-    const Health* health;  // whose failure ends the wait; null to go on regardless
+    const Health& health;  // whose failure ends the wait
   };
 
   Dialler(const Roster& roster, const Heap& heap, Switchboard& switchboard, const Request& request);

@@ -14,8 +14,8 @@
 namespace lockstep {
 
 // A pair of ranks has a connection for each purpose, so that news of a failure never queues behind data.
-enum class Lane : uint32_t { kControl, kCollectives };
-constexpr size_t kLaneCount = 2;
+enum class Lane : uint32_t { kControl, kCollectives, kMessages };
+constexpr size_t kLaneCount = 3;
 
 using Nonce = std::array<uint64_t, 2>;
 using Proof = std::array<uint64_t, 2>;

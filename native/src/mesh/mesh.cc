@@ -23,7 +23,7 @@ Mesh::~Mesh() {
   service_.join();
 }
 
-Link& Mesh::connect(int peer, Lane lane, Instant deadline, const Health* health) {
+Link& Mesh::connect(int peer, Lane lane, Instant deadline, const Health& health) {
   // Control comes first, so that the end of a link always has an explanation.
   for (const Lane next : {Lane::kControl, lane}) {
     Dialler(roster_, heap_, switchboard_, {peer, next, deadline, health}).connect();
@@ -33,7 +33,7 @@ Link& Mesh::connect(int peer, Lane lane, Instant deadline, const Health* health)
 
 bool Mesh::reach(int peer, Instant deadline) {
   try {
-    Dialler(roster_, heap_, switchboard_, {peer, Lane::kControl, deadline, &health_}).connect();
+    Dialler(roster_, heap_, switchboard_, {peer, Lane::kControl, deadline, health_}).connect();
     return true;
   } catch (const std::exception&) {
     return false;

@@ -17,10 +17,12 @@ class Mesh {
   ~Mesh();
 
   // Connects on first use.
-  Link& link(int peer, Lane lane, Instant deadline) { return connect(peer, lane, deadline, &health_); }
+  Link& link(int peer, Lane lane, Instant deadline) { return connect(peer, lane, deadline, health_); }
 
-  // Goes on after a failure, since the peer may have no other way to hear of it.
-  void connect_neighbour(int peer, Instant deadline) { connect(peer, Lane::kCollectives, deadline, nullptr); }
+  // Goes on after the group's failure, since the peer may have no other way to hear of it. Only `aborted` stops it.
+  void connect_partner(int peer, Instant deadline, const Health& aborted) {
+    connect(peer, Lane::kCollectives, deadline, aborted);
+  }
 
   // Tries for a control connection, and returns whether the peer took it in time.
   bool reach(int peer, Instant deadline);
@@ -29,7 +31,7 @@ class Mesh {
   Switchboard& switchboard() { return switchboard_; }
 
  private:
-  Link& connect(int peer, Lane lane, Instant deadline, const Health* health);
+  Link& connect(int peer, Lane lane, Instant deadline, const Health& health);
   void serve() noexcept;
   void serve_once(std::vector<pollfd>& fds);
 

@@ -1,0 +1,190 @@
+#include "mail/correspondent.h"
+
+#include "algorithms/call.h"
+
+namespace lockstep {
+namespace {
+
+Envelope envelope_for(const lockstep_message& message, Envelope::Kind kind) {
+  return {kind, message.tag, message.dtype, 0, message.label, message.span.count};
+}
+
+bool fits(const lockstep_message& message, const Envelope& envelope) {
+  return message.dtype == envelope.dtype && message.label == envelope.label && message.span.count == envelope.count;
+}
+
+}  // namespace
+
+Bytes Message::bytes() const {
+  return {static_cast<std::byte*>(posted.span.data),
+          static_cast<size_t>(posted.span.count) * size_of(static_cast<lockstep_dtype>(posted.dtype))};
+}
+
+std::string Message::describe() const {
+  return text(posted.action == LOCKSTEP_SEND ? "send to rank " : "recv from rank ", posted.peer,
+              describe_label(posted.label), " (", describe_elements(posted.span.count, posted.dtype), ", tag ",
+              posted.tag, ")");
+}
+
+Correspondent::Correspondent(const Roster& roster, int peer, Link* link, std::deque<int64_t>& done)
+    : roster_(roster), peer_(peer), link_(link), done_(done) {}
+
+void Correspondent::post(Message& message) {
+  ++pending_;
+  const int32_t tag = message.posted.tag;
+  if (message.posted.action == LOCKSTEP_SEND) {
+    if (const std::optional<Envelope> offer = offers_.pop(tag)) {
+      match(message, *offer);
+    } else {
+      sends_.push(tag, &message);
+    }
+    return;
+  }
+  receives_.push(tag, &message);
+  ++offers_made_;
+  const Envelope offer = envelope_for(message.posted, Envelope::Kind::kOffer);
+  if (link_ == nullptr) {
+    take_offer(offer);
+  } else {
+    outbox_.push_back({offer, 0, {}, nullptr});
+  }
+}
+
+void Correspondent::note_awaited(const Message& message) {
+  if (link_ == nullptr && !message.matched) {
+    throw Error(text("rank ", peer_, " waits for its own ", message.describe(),
+                     ", which nothing matches; post both ends before waiting"),
+                peer_);
+  }
+  if (message.posted.action == LOCKSTEP_SEND && !message.matched) {
+    awaited_sends_.push_back(&message);
+  }
+}
+
+void Correspondent::take_offer(const Envelope& offer) {
+  ++offers_seen_;
+  if (const std::optional<Message*> send = sends_.pop(offer.tag)) {
+    match(**send, offer);
+  } else {
+    offers_.push(offer.tag, offer);
+  }
+}
+
+void Correspondent::match(Message& send, const Envelope& offer) {
+  if (!fits(send.posted, offer)) {
+    const Message receive{
+        {0, LOCKSTEP_RECEIVE, roster_.rank(), offer.tag, offer.dtype, offer.label, {nullptr, offer.count}}, {}};
+    throw Error(text("the ranks disagree: rank ", roster_.rank(), " called ", send.describe(), ", but rank ", peer_,
+                     " called ", receive.describe()));
+  }
+  send.matched = true;
+  std::erase(awaited_sends_, &send);
+  if (link_ != nullptr) {
+    outbox_.push_back({envelope_for(send.posted, Envelope::Kind::kData), 0, send.bytes(), &send});
+    return;
+  }
+  Message& receive = *receives_.pop(offer.tag).value();
+  receive.matched = true;
+  if (!send.bytes().empty()) {
+    std::memmove(receive.bytes().data(), send.bytes().data(), send.bytes().size());
+  }
+  finish(send);
+  finish(receive);
+}
+
+void Correspondent::finish(const Message& message) {
+  --pending_;
+  done_.push_back(message.posted.id);
+}
+
+bool Correspondent::advance(Waiter& waiter) {
+  if (link_ == nullptr) {
+    return false;
+  }
+  const bool was_read = read(waiter);
+  if (!was_read) {
+    look_for_deadlock();
+  }
+  return write(waiter) || was_read;
+}
+
+// Two ranks that block can post nothing more. So if each has seen all of the other's offers, neither will ever go on.
+void Correspondent::look_for_deadlock() {
+  if (awaited_sends_.empty()) {
+    return;
+  }
+  if (peer_stuck_at_ == offers_made_) {
+    throw Error(text("ranks ", std::min(roster_.rank(), peer_), " and ", std::max(roster_.rank(), peer_),
+                     " both block in a send to each other, and a send ends only once its receive is posted;"
+                     " swap data with permute, or post the receives with async() first"));
+  }
+  if (std::exchange(told_stuck_at_, offers_seen_) != offers_seen_) {
+    outbox_.push_back({{Envelope::Kind::kStuck, 0, 0, 0, 0, offers_seen_}, 0, {}, nullptr});
+  }
+}
+
+bool Correspondent::write(Waiter& waiter) {
+  if (outbox_.empty()) {
+    return false;
+  }
+  Outgoing& next = outbox_.front();
+  size_t sent = 0;
+  if (next.envelope_sent < sizeof(Envelope)) {
+    sent = link_->write(bytes_of(next.envelope).subspan(next.envelope_sent), Access::kCopy);
+    next.envelope_sent += sent;
+  } else if (!next.left.empty()) {
+    sent = link_->write(next.left, Access::kRead);
+    next.left = next.left.subspan(sent);
+  }
+  const bool reclaimed = !link_->settled() && link_->reclaim();
+  if (next.envelope_sent == sizeof(Envelope) && next.left.empty() && link_->settled()) {
+    if (next.message != nullptr) {
+      finish(*next.message);
+    }
+    outbox_.pop_front();
+    return true;
+  }
+  if (sent == 0 && !reclaimed) {
+    waiter.note_stuck(*link_, POLLOUT);
+  }
+  return sent > 0 || reclaimed;
+}
+
+bool Correspondent::read(Waiter& waiter) {
+  size_t received = 0;
+  if (receiving_ != nullptr) {
+    received = link_->read(receiving_left_);
+    receiving_left_ = receiving_left_.subspan(received);
+  } else {
+    received = link_->read(bytes_of(incoming_).subspan(incoming_received_));
+    incoming_received_ = (incoming_received_ + received) % sizeof(Envelope);
+    if (received > 0 && incoming_received_ == 0) {
+      open(incoming_);
+    }
+  }
+  if (receiving_ != nullptr && receiving_left_.empty()) {
+    finish(*std::exchange(receiving_, nullptr));
+  }
+  if (received == 0) {
+    waiter.note_stuck(*link_, POLLIN);
+  }
+  return received > 0;
+}
+
+void Correspondent::open(const Envelope& envelope) {
+  if (envelope.kind == Envelope::Kind::kOffer) {
+    take_offer(envelope);
+    return;
+  }
+  if (envelope.kind == Envelope::Kind::kStuck) {
+    peer_stuck_at_ = envelope.count;
+    return;
+  }
+  receiving_ = receives_.pop(envelope.tag).value_or(nullptr);
+  if (envelope.kind != Envelope::Kind::kData || receiving_ == nullptr || !fits(receiving_->posted, envelope)) {
+    throw Error(text(roster_.name_of(peer_), " sent data that nobody asked for"), peer_);
+  }
+  receiving_left_ = receiving_->bytes();
+}
+
+}  // namespace lockstep

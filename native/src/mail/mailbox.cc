@@ -1,0 +1,109 @@
+#include "mail/mailbox.h"
+
+namespace lockstep {
+
+Mailbox::Mailbox(LinkSource& links, const Health& health, const Roster& roster, Millis timeout)
+    : links_(links),
+      health_(health),
+      roster_(roster),
+      timeout_(timeout),
+      waiter_(health, roster.ranks_on_this_host()) {}
+
+int64_t Mailbox::move(std::span<const lockstep_message> messages) {
+  health_.check();
+  try {
+    for (const lockstep_message& message : messages) {
+      post(message);
+    }
+    move_until_one_is_done();
+  } catch (const PeerLost& loss) {
+    lost_peer_ = loss.peer;
+    throw;
+  } catch (const TimedOut&) {
+    // Only dialling throws this, and it does so for the newest message.
+    throw timeout_of(pending_.rbegin()->second);
+  }
+  if (done_.empty()) {
+    return 0;
+  }
+  const int64_t id = done_.front();
+  done_.pop_front();
+  pending_.erase(id);
+  return id;
+}
+
+void Mailbox::post(const lockstep_message& posted) {
+  if (posted.action != LOCKSTEP_AWAIT) {
+    Message& message = pending_.emplace(posted.id, Message{posted, Clock::now() + timeout_}).first->second;
+    correspondent(posted.peer, message.deadline).post(message);
+  } else if (const auto found = pending_.find(posted.id); found != pending_.end()) {
+    correspondents_.at(found->second.posted.peer).note_awaited(found->second);
+  }
+}
+
+Correspondent& Mailbox::correspondent(int peer, Instant deadline) {
+  if (const auto found = correspondents_.find(peer); found != correspondents_.end()) {
+    return found->second;
+  }
+  Link* link = peer == roster_.rank() ? nullptr : &links_.link(peer, deadline);
+  return correspondents_.try_emplace(peer, roster_, peer, link, done_).first->second;
+}
+
+void Mailbox::move_until_one_is_done() {
+  waiter_.note_progress();
+  while (done_.empty() && !pending_.empty()) {
+    waiter_.begin_pass();
+    bool moved = false;
+    for (auto& [peer, correspondent] : correspondents_) {
+      moved |= !correspondent.is_idle() && correspondent.advance(waiter_);
+    }
+    if (!done_.empty() || (interrupted_.load(std::memory_order_relaxed) && interrupted_.exchange(false))) {
+      return;
+    }
+    health_.check();
+    if (moved) {
+      waiter_.note_progress();
+    } else if (!waiter_.pause()) {
+      const Message& oldest = pending_.begin()->second;
+      if (Clock::now() >= oldest.deadline) {
+        throw timeout_of(oldest);
+      }
+      waiter_.sleep(oldest.deadline, bell_.fd());
+      bell_.silence();
+    }
+  }
+}
+
+void Mailbox::interrupt() {
+  if (!interrupted_.exchange(true)) {
+    bell_.ring();
+  }
+}
+
+Error Mailbox::timeout_of(const Message& message) const {
+  const char* finding = message.posted.action == LOCKSTEP_RECEIVE ? " has not sent it"
+                        : message.matched                         ? " has not taken it"
+                                                                  : " has posted no receive for it";
+  return Error(text(message.describe(), " ", timed_out_after(timeout_), " on rank ", roster_.rank(), ": ",
+                    roster_.name_of(message.posted.peer), finding),
+               message.posted.peer);
+}
+
+void Mailbox::revoke_loans() {
+  for (const auto& [peer, correspondent] : correspondents_) {
+    if (correspondent.link() != nullptr && !correspondent.link()->settled()) {
+      correspondent.link()->revoke();
+    }
+  }
+}
+
+std::string Mailbox::describe_culprit() const {
+  for (const auto& [id, message] : pending_) {
+    if (message.posted.peer == lost_peer_) {
+      return message.describe();
+    }
+  }
+  return "a send or recv";
+}
+
+}  // namespace lockstep
