@@ -7,7 +7,15 @@ public enum CallKind {
     BROADCAST("broadcast"),
     ALL_GATHER("allGather"),
     REDUCE_SCATTER("reduceScatter"),
-    PERMUTE("permute");
+    PERMUTE("permute"),
+    REDUCE("reduce"),
+    GATHER("gather"),
+    SCATTER("scatter"),
+    ALL_TO_ALL("allToAll"),
+    SCAN("scan"),
+    EXCLUSIVE_SCAN("exclusiveScan"),
+    SEND("send"),
+    RECV("recv");
 
     private final String methodName;
 

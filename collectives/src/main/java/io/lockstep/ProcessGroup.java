@@ -4,6 +4,8 @@ import io.lockstep.internal.group.GroupBuilder;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletionStage;
+import java.util.function.IntUnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -11,7 +13,12 @@ import org.jspecify.annotations.Nullable;
  * same order. Outputs come first in every argument list, and W below is {@link #size()}.
  *
  * <p><b>Threading.</b> One thread at a time makes calls. Any thread may call {@link #abort}, {@link #close},
- * {@link #allocate} and the accessors at any time.
+ * {@link #allocate} and the accessors at any time. Interrupting a thread does not end its call: abort the group.
+ *
+ * <p><b>Order.</b> Collectives run in the order issued, blocking and async alike. Sends and receives run beside them,
+ * and hold up nothing else. Ranks issue collectives on overlapping subgroups in one consistent order.
+ *
+ * <p><b>Overlap.</b> An output may overlap another tensor of its call only where the method says so.
  *
  * <p><b>Buffers.</b> A call borrows its tensors until it returns, and then its result is in place. Tensors from
  * {@link #allocate} are the fastest, since ranks on one host read them directly.
@@ -64,6 +71,18 @@ public interface ProcessGroup extends AutoCloseable {
     /** Returns the reduction of all ranks' values. */
     long allReduce(long value, ReduceOp op);
 
+    /** Replaces the root's tensor with the reduction of all ranks' tensors. The others stay as they were. */
+    void reduce(Tensor tensor, ReduceOp op, int root);
+
+    /** Replaces rank r's tensor with the reduction of those of ranks 0 to r. AVG divides by r + 1. */
+    void scan(Tensor tensor, ReduceOp op);
+
+    /**
+     * Replaces rank r's tensor with the reduction of those of ranks 0 to r - 1. Rank 0 gets the op's identity: one for
+     * PRODUCT, the type's greatest value for MIN and least for MAX, all bits for BAND, and otherwise zero.
+     */
+    void exclusiveScan(Tensor tensor, ReduceOp op);
+
     /** Copies the root's tensor into every other rank's. */
     void broadcast(Tensor tensor, int root);
 
@@ -73,11 +92,41 @@ public interface ProcessGroup extends AutoCloseable {
      */
     void allGather(Tensor out, Tensor in);
 
+    /** Fills {@code out.get(r)} with rank r's {@code in}, of any count. {@code in} may be this rank's own entry. */
+    void allGather(List<Tensor> out, Tensor in);
+
     /**
      * Reduces all ranks' {@code in}, and gives each rank its slice. Of n elements a rank gets n / W, and the first
      * n % W ranks one more. {@code out} may be this rank's own slice of {@code in}.
      */
     void reduceScatter(Tensor out, Tensor in, ReduceOp op);
+
+    /** Gives rank r the reduction of all ranks' {@code in.get(r)}. {@code out} may be this rank's own entry. */
+    void reduceScatter(Tensor out, List<Tensor> in, ReduceOp op);
+
+    /**
+     * Cuts {@code in} into W equal parts and sends part r to rank r, whose own part for this rank lands in part r of
+     * {@code out}. {@code out} may be exactly {@code in}.
+     */
+    void allToAll(Tensor out, Tensor in);
+
+    /**
+     * Sends {@code in.get(r)} to rank r, and fills {@code out.get(r)} from it. Counts may differ from pair to pair.
+     * {@code out.get(r)} may be exactly {@code in.get(r)}.
+     */
+    void allToAll(List<Tensor> out, List<Tensor> in);
+
+    /**
+     * Fills the root's {@code out.get(r)} with rank r's {@code in}, of any count. Off the root the list is empty. The
+     * root's {@code in} may be its own entry.
+     */
+    void gather(List<Tensor> out, Tensor in, int root);
+
+    /**
+     * Fills rank r's {@code out} with the root's {@code in.get(r)}, of any count. Off the root the list is empty. The
+     * root's {@code out} may be its own entry.
+     */
+    void scatter(Tensor out, List<Tensor> in, int root);
 
     /**
      * Sends {@code in} to this rank's target, and fills {@code out} from its source, or with zeros if it has none.
@@ -85,8 +134,70 @@ public interface ProcessGroup extends AutoCloseable {
      */
     void permute(Tensor out, Tensor in, Permutation permutation);
 
+    /** As {@link #send(Tensor, int, int)} with tag 0. */
+    void send(Tensor tensor, int to);
+
+    /**
+     * Sends to one rank, which receives the same type and count with the same tag. Messages between two ranks with one
+     * tag keep their order. At every size this returns only once the receive is posted, so two ranks that block
+     * sending to each other get an error: swap with {@link #permute}.
+     */
+    void send(Tensor tensor, int to, int tag);
+
+    /** As {@link #recv(Tensor, int, int)} with tag 0. */
+    void recv(Tensor tensor, int from);
+
+    /** Fills the tensor with the next message that has this tag from one rank. */
+    void recv(Tensor tensor, int from, int tag);
+
     /** Returns once every rank has called it. */
     void barrier();
+
+    /** Returns the same tensor calls in a form that does not wait. */
+    AsyncCollectives async();
+
+    /**
+     * Holds back async and functional calls until the matching {@link #groupEnd()}, where they are launched together
+     * and small ones are fused. They complete together too. Groups nest, and nothing starts before the outermost end.
+     *
+     * <p>All ranks group the same collectives; sends and receives may differ. A blocking call, or waiting for any
+     * {@link Work}, inside an open group throws {@link IllegalStateException}.
+     */
+    void groupStart();
+
+    /** Ends what {@link #groupStart()} began. It does not wait. */
+    void groupEnd();
+
+    /**
+     * Runs {@code calls} between {@link #groupStart()} and {@link #groupEnd()}, and returns the work of the whole
+     * group. If it throws, the group is still ended, and the calls that it made never start and their work fails.
+     */
+    Work grouped(Runnable calls);
+
+    /** Returns calls that leave their inputs alone, and allocate their results. */
+    FunctionalCollectives functional();
+
+    /** Returns calls on Java objects. */
+    ObjectCollectives objects();
+
+    /**
+     * Makes a subgroup of the ranks that give the same {@code color}, ordered by {@code key} and then by rank. All
+     * ranks call this, and every value is a color. The subgroup has this group's settings, and is aborted and closed
+     * with it at the latest. It can be used on another thread at the same time as this group.
+     *
+     * <p>A fake group cannot know the other ranks' colors and takes them all to be the same: see
+     * {@link #split(IntUnaryOperator)}.
+     */
+    ProcessGroup split(int color, int key);
+
+    /** As {@link #split(int, int)}, with each rank's color a function of its number. It is exact on a fake group. */
+    ProcessGroup split(IntUnaryOperator colorOfRank);
+
+    /** Returns the last 1,024 calls of this rank on this group and its subgroups, oldest first. */
+    List<CallRecord> history();
+
+    /** Returns this rank's totals by kind, over all its calls on this group and its subgroups. */
+    Map<CallKind, CallTotals> summary();
 
     /**
      * Returns the bytes that this rank has sent so far by each transport, such as {@code shm} and {@code tcp}, with the
@@ -103,7 +214,7 @@ public interface ProcessGroup extends AutoCloseable {
 
     /**
      * Leaves the group without waiting for the others, and releases its tensors. Ranks that still wait on this one get
-     * an error. If a call is under way, the group fails first. Closing twice does nothing.
+     * an error. If a call is under way or a {@link Work} is pending, the group fails first. Closing twice does nothing.
      */
     @Override
     void close();
@@ -115,6 +226,15 @@ public interface ProcessGroup extends AutoCloseable {
      */
     static <T extends @Nullable Object> List<T> spawn(int size, RankFunction<T> body) {
         return builder().spawn(size, body);
+    }
+
+    /**
+     * Returns one rank of a group of any size that has no peers, to unit-test and cost a job's communication. It makes
+     * the same argument checks, completes calls at once and fills {@link #history()}. Its tensors take no memory and
+     * read as zeros. Arrays, scalars and wrapped memory stay as they are, and every peer's object is this rank's own.
+     */
+    static ProcessGroup fake(int rank, int size) {
+        return GroupBuilder.fake(rank, size);
     }
 
     /** Returns a builder, for a rank in a process that you started yourself or for {@code spawn} with options. */
@@ -142,6 +262,9 @@ public interface ProcessGroup extends AutoCloseable {
 
         /** Sets how long opening, and each call, may wait for other ranks. The default is 30 minutes. */
         Builder timeout(Duration timeout);
+
+        /** Aborts the group with the reason that this gives, if it ever does, even while the group is connecting. */
+        Builder abortOn(CompletionStage<String> reason);
 
         /**
          * Sets an option. {@link #open()} refuses one that it does not know.

@@ -8,7 +8,7 @@ import java.util.Map;
 /** What a back end is opened with. */
 public interface BackendContext {
     /**
-     * Returns the cpu group of the same ranks, which gives the rank and size and can carry a library's token. The back
+     * Returns a cpu group of the same ranks for the back end alone, which gives the rank and size and can carry a library's token. The back
      * end may call on it while it opens and while it runs a call, and does not close it.
      */
     ProcessGroup hostGroup();

@@ -12,7 +12,8 @@ import java.util.List;
  * and must not be kept.
  *
  * <p>A side that has a part for each rank is either a list of W tensors, or one tensor whose n elements are shared out
- * in rank order: n / W to each, and one more to the first n % W. A call in place has the same tensor on both sides.
+ * in rank order: n / W to each, and one more to the first n % W. A call in place has the same tensor on both sides,
+ * but an allReduce or a broadcast need not be in place. Sends and receives are not calls of a back end.
  */
 public interface Call {
     CallKind kind();

@@ -2,6 +2,7 @@ package io.lockstep.internal.backend;
 
 import io.lockstep.Device;
 import io.lockstep.DeviceType;
+import io.lockstep.internal.call.GroupSpec;
 import io.lockstep.internal.cpu.CpuBackend;
 import io.lockstep.spi.BackendProvider;
 import io.lockstep.spi.DeviceMemory;
@@ -20,13 +21,13 @@ public final class Registry {
     private Registry() {}
 
     public static List<String> names() {
-        return Stream.concat(Stream.of(CpuBackend.NAME), providers().keySet().stream())
+        return Stream.concat(Stream.of(GroupSpec.CPU), providers().keySet().stream())
                 .distinct()
                 .toList();
     }
 
     public static Optional<String> whyUnavailable(String name) {
-        if (name.equals(CpuBackend.NAME)) {
+        if (name.equals(GroupSpec.CPU)) {
             return CpuBackend.whyUnavailable();
         }
         BackendProvider provider = providers().get(name);
@@ -36,7 +37,7 @@ public final class Registry {
     /** Prefers one that can run. Failing that, the first one's reason is what the user needs to see. */
     public static String defaultFor(DeviceType type) {
         if (type == DeviceType.CPU) {
-            return CpuBackend.NAME;
+            return GroupSpec.CPU;
         }
         List<BackendProvider> candidates = providers().values().stream()
                 .filter(provider -> provider.deviceType() == type)

@@ -3,9 +3,9 @@ package io.lockstep.internal.cpu;
 import io.lockstep.CollectiveException;
 import io.lockstep.Rendezvous;
 import io.lockstep.internal.Guard;
+import io.lockstep.internal.call.GroupSpec;
+import io.lockstep.internal.call.Operation;
 import io.lockstep.internal.tensor.HostStorage;
-import io.lockstep.spi.Backend;
-import io.lockstep.spi.Call;
 import java.lang.System.Logger.Level;
 import java.nio.ByteBuffer;
 import java.time.Duration;
@@ -14,17 +14,18 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.concurrent.CompletionStage;
+import org.jspecify.annotations.Nullable;
 
 /** One rank of the native engine. Every group has one, whatever other back end it uses. */
-public final class CpuBackend implements Backend {
-    public static final String NAME = "cpu";
-
+public final class CpuBackend {
     private static final System.Logger LOG = System.getLogger(CpuBackend.class.getName());
 
     private final long handle;
     private final Guard guard;
     private final Request request;
     private volatile Map<String, Long> lastBytesSent = Map.of();
+    private volatile @Nullable CollectiveException knownFailure;
     private volatile boolean warnedOfFallback;
 
     private CpuBackend(long handle, int size) {
@@ -37,26 +38,43 @@ public final class CpuBackend implements Backend {
         return Engine.whyUnavailable();
     }
 
-    public static CpuBackend open(int rank, int size, Rendezvous rendezvous, Duration timeout, CpuOptions options) {
+    /** A subgroup has a parent, and shares its memory pool. */
+    public static CpuBackend open(
+            GroupSpec spec, Rendezvous rendezvous, @Nullable CpuBackend parent, CompletionStage<String> abortReason) {
         Engine.requireLoaded();
         // One buffer holds our card first, and then everybody's.
-        ByteBuffer cards = ByteBuffer.allocateDirect(size * Engine.CARD_BYTES);
-        long handle = Engine.lockstep_group_create(options.config(rank, size, timeout), cards);
-        if (handle == 0) {
-            throw Engine.lastError();
-        }
+        ByteBuffer cards = ByteBuffer.allocateDirect(spec.size() * Engine.CARD_BYTES);
+        CpuBackend backend = new CpuBackend(create(spec, parent, cards), spec.size());
         try {
+            var unused = abortReason.thenAccept(backend::abort);
             byte[] card = new byte[Engine.CARD_BYTES];
             cards.get(0, card);
-            putCards(cards, rendezvous.exchange(rank, size, card, timeout), size);
-            check(Engine.lockstep_group_connect(handle, cards));
+            putCards(cards, rendezvous.exchange(spec.rank(), spec.size(), card, spec.timeout()), spec.size());
+            Engine.check(Engine.lockstep_group_connect(backend.handle, cards));
         } catch (RuntimeException | Error e) {
-            Engine.lockstep_group_destroy(handle);
+            backend.guard.close();
             throw e;
         }
-        CpuBackend backend = new CpuBackend(handle, size);
         backend.warnOfFallback();
         return backend;
+    }
+
+    private static long create(GroupSpec spec, @Nullable CpuBackend parent, ByteBuffer card) {
+        Engine.Config config = new CpuOptions(spec.options()).config(spec.rank(), spec.size(), spec.timeout());
+        if (parent != null) {
+            config.parent = parent.pin();
+        }
+        try {
+            long handle = Engine.lockstep_group_create(config, card);
+            if (handle == 0) {
+                throw Engine.lastError();
+            }
+            return handle;
+        } finally {
+            if (parent != null) {
+                parent.unpin();
+            }
+        }
     }
 
     private static void putCards(ByteBuffer buffer, List<byte[]> cards, int size) {
@@ -75,30 +93,39 @@ public final class CpuBackend implements Backend {
         }
     }
 
-    private static void check(int status) {
-        if (status != Engine.OK) {
-            throw Engine.lastError();
+    /** One thread at a time runs collectives or compares their signatures. */
+    public void run(List<Operation> calls) {
+        run(calls, false);
+    }
+
+    public void compareSignatures(List<Operation> calls) {
+        run(calls, true);
+    }
+
+    private void run(List<Operation> calls, boolean signaturesOnly) {
+        pin();
+        try {
+            Engine.check(Engine.lockstep_run(request.write(calls, signaturesOnly)));
+        } finally {
+            unpin();
         }
     }
 
-    @Override
-    public void run(List<? extends Call> calls) {
-        pin();
-        try {
-            check(Engine.lockstep_run(request.write(calls)));
-        } finally {
-            guard.unpin();
-        }
+    /** Fails the group, and names the ranks that have not come to the collective. */
+    public void timeOut(String call, long sequence, Duration waited) {
+        whileOpen(() -> Engine.lockstep_group_time_out(handle, sequence, call, waited.toMillis()));
     }
 
-    /** Throws the group's failure, if any rank has reported one. */
-    public void checkHealth() {
-        pin();
-        try {
-            check(Engine.lockstep_group_check(handle));
-        } finally {
-            guard.unpin();
-        }
+    /** Returns the first failure that any rank has reported. The last value stays readable after closing. */
+    public Optional<CollectiveException> failure() {
+        whileOpen(() -> {
+            try {
+                Engine.check(Engine.lockstep_group_check(handle));
+            } catch (CollectiveException e) {
+                knownFailure = e;
+            }
+        });
+        return Optional.ofNullable(knownFailure);
     }
 
     /** Returns zeroed memory that the ranks of this host can use in place. */
@@ -115,11 +142,10 @@ public final class CpuBackend implements Backend {
                 onRelease.run();
             });
         } finally {
-            guard.unpin();
+            unpin();
         }
     }
 
-    @Override
     public Map<String, Long> bytesSent() {
         if (!guard.tryPin()) {
             return lastBytesSent;
@@ -127,31 +153,44 @@ public final class CpuBackend implements Backend {
         try {
             return readBytesSent();
         } finally {
-            guard.unpin();
+            unpin();
         }
     }
 
-    @Override
     public void abort(String reason) {
+        whileOpen(() -> Engine.lockstep_group_abort(handle, String.valueOf(reason)));
+    }
+
+    void whileOpen(Runnable action) {
         if (guard.tryPin()) {
             try {
-                Engine.lockstep_group_abort(handle, reason);
+                action.run();
             } finally {
-                guard.unpin();
+                unpin();
             }
         }
     }
 
-    @Override
     public void close() {
         lastBytesSent = bytesSent();
+        knownFailure = failure().orElse(null);
         guard.close();
     }
 
-    private void pin() {
+    /** Returns the engine's handle, which is valid until {@link #unpin()}. */
+    long pin() {
         if (!guard.tryPin()) {
             throw new IllegalStateException("The group is closed");
         }
+        return handle;
+    }
+
+    void unpin() {
+        guard.unpin();
+    }
+
+    long handle() {
+        return handle;
     }
 
     private Map<String, Long> readBytesSent() {

@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The functions of {@code lockstep.h}, direct-mapped. Handles cross as longs, so a call creates no object. */
 final class Engine {
-    static final int OK = 0;
+    private static final int OK = 0;
     static final int CARD_BYTES = 384;
     static final String[] TRANSPORTS = {"shm", "tcp"};
 
@@ -28,7 +28,8 @@ final class Engine {
         "firstPort",
         "lastPort",
         "sharedMemory",
-        "reproducible"
+        "reproducible",
+        "parent"
     })
     public static final class Config extends Structure {
         public int rank;
@@ -41,6 +42,7 @@ final class Engine {
         public int lastPort;
         public int sharedMemory;
         public int reproducible;
+        public long parent;
 
         public Config() {
             setStringEncoding("UTF-8");
@@ -70,6 +72,18 @@ final class Engine {
         });
     }
 
+    static void check(int status) {
+        if (status != OK) {
+            throw lastError();
+        }
+    }
+
+    /** The header's enums are defined to follow ours. */
+    @SuppressWarnings("EnumOrdinal")
+    static int code(Enum<?> value) {
+        return value.ordinal();
+    }
+
     /** Returns what the calling thread's last call failed with. */
     static CollectiveException lastError() {
         return new CollectiveException(lockstep_last_error(), lockstep_last_error_rank(), null);
@@ -80,6 +94,14 @@ final class Engine {
     static native int lockstep_group_connect(long group, ByteBuffer cards);
 
     static native int lockstep_run(long request);
+
+    static native long lockstep_move_mail(long mail);
+
+    static native void lockstep_interrupt_mail(long group);
+
+    static native int lockstep_fold(int dtype, int op, long output, long inputs, int inputCount, long count);
+
+    static native void lockstep_group_time_out(long group, long sequence, String activity, long waitedMillis);
 
     static native void lockstep_group_abort(long group, String reason);
 

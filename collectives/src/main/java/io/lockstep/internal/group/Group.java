@@ -1,56 +1,41 @@
 package io.lockstep.internal.group;
 
+import io.lockstep.AsyncCollectives;
 import io.lockstep.CallKind;
-import io.lockstep.CollectiveException;
+import io.lockstep.CallRecord;
+import io.lockstep.CallTotals;
 import io.lockstep.DType;
 import io.lockstep.Device;
+import io.lockstep.FunctionalCollectives;
+import io.lockstep.ObjectCollectives;
 import io.lockstep.Permutation;
 import io.lockstep.ProcessGroup;
 import io.lockstep.ReduceOp;
-import io.lockstep.Rendezvous;
 import io.lockstep.Tensor;
-import io.lockstep.internal.cpu.CpuBackend;
-import io.lockstep.internal.cpu.CpuOptions;
+import io.lockstep.Work;
+import io.lockstep.internal.call.GroupSpec;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.locks.ReentrantLock;
-import org.jspecify.annotations.Nullable;
+import java.util.function.IntUnaryOperator;
 
-/** Numbers, checks and orders a rank's calls, and hands them to its back end. */
+/** The public face of a {@link Rank}. It only passes calls on. */
 final class Group implements ProcessGroup {
+    private final Rank rank;
     private final GroupSpec spec;
-    private final CpuBackend host;
-    private final Allocator allocator;
-    private final ArrayStaging staging;
-    private final Checks checks;
-    private final ReentrantLock calling = new ReentrantLock();
-    private final Operation call = new Operation();
-    private final List<Operation> justTheCall = List.of(call);
-    private long sequence;
-    private @Nullable CollectiveException firstFailure;
-    private volatile boolean closed;
+    private final TensorCalls blocking;
+    private final TensorCalls async;
+    private final ArrayCalls arrays;
+    private final FunctionalCalls functional;
+    private final ObjectCalls objects;
 
-    private Group(GroupSpec spec, CpuBackend host) {
-        this.spec = spec;
-        this.host = host;
-        this.allocator = new Allocator(spec, host);
-        this.staging = new ArrayStaging(allocator);
-        this.checks = new Checks(spec);
-    }
-
-    static Group open(GroupSpec spec, Rendezvous rendezvous) {
-        if (spec.provider() != null) {
-            throw new IllegalArgumentException("Back end '" + spec.backend() + "' cannot be opened");
-        }
-        try {
-            CpuOptions options = new CpuOptions(spec.options());
-            return new Group(spec, CpuBackend.open(spec.rank(), spec.size(), rendezvous, spec.timeout(), options));
-        } catch (CollectiveException e) {
-            throw new CollectiveException(
-                    "Cannot open " + spec + ": " + e.getMessage(),
-                    e.failedRank().orElse(-1),
-                    e.getCause());
-        }
+    Group(Rank rank) {
+        this.rank = rank;
+        this.spec = rank.spec();
+        this.blocking = new TensorCalls(rank.issuer(), true);
+        this.async = new TensorCalls(rank.issuer(), false);
+        this.arrays = new ArrayCalls(rank);
+        this.functional = new FunctionalCalls(rank);
+        this.objects = new ObjectCalls(rank);
     }
 
     @Override
@@ -85,186 +70,205 @@ final class Group implements ProcessGroup {
 
     @Override
     public Tensor allocate(DType dtype, long count, Device device) {
-        return allocator.allocate(dtype, count, device);
-    }
-
-    @Override
-    public void allReduce(Tensor tensor, ReduceOp op) {
-        begin(CallKind.ALL_REDUCE);
-        try {
-            run(call.inPlace(tensor).op(op));
-        } finally {
-            end();
-        }
+        return rank.allocator().allocate(dtype, count, device);
     }
 
     @Override
     public void allReduce(double[] values, ReduceOp op) {
-        begin(CallKind.ALL_REDUCE);
-        try {
-            Tensor t = staging.view(DType.FLOAT64, values.length).copyFrom(values);
-            run(call.inPlace(t).op(op));
-            t.copyTo(values);
-        } finally {
-            end();
-        }
+        arrays.allReduce(ArrayCalls.DOUBLES, values, op);
     }
 
     @Override
     public void allReduce(float[] values, ReduceOp op) {
-        begin(CallKind.ALL_REDUCE);
-        try {
-            Tensor t = staging.view(DType.FLOAT32, values.length).copyFrom(values);
-            run(call.inPlace(t).op(op));
-            t.copyTo(values);
-        } finally {
-            end();
-        }
+        arrays.allReduce(ArrayCalls.FLOATS, values, op);
     }
 
     @Override
     public void allReduce(long[] values, ReduceOp op) {
-        begin(CallKind.ALL_REDUCE);
-        try {
-            Tensor t = staging.view(DType.INT64, values.length).copyFrom(values);
-            run(call.inPlace(t).op(op));
-            t.copyTo(values);
-        } finally {
-            end();
-        }
+        arrays.allReduce(ArrayCalls.LONGS, values, op);
     }
 
     @Override
     public void allReduce(int[] values, ReduceOp op) {
-        begin(CallKind.ALL_REDUCE);
-        try {
-            Tensor t = staging.view(DType.INT32, values.length).copyFrom(values);
-            run(call.inPlace(t).op(op));
-            t.copyTo(values);
-        } finally {
-            end();
-        }
+        arrays.allReduce(ArrayCalls.INTS, values, op);
     }
 
     @Override
     public double allReduce(double value, ReduceOp op) {
-        double[] one = {value};
-        allReduce(one, op);
-        return one[0];
+        double[] values = {value};
+        allReduce(values, op);
+        return values[0];
     }
 
     @Override
     public long allReduce(long value, ReduceOp op) {
-        long[] one = {value};
-        allReduce(one, op);
-        return one[0];
+        long[] values = {value};
+        allReduce(values, op);
+        return values[0];
+    }
+
+    @Override
+    public void allReduce(Tensor tensor, ReduceOp op) {
+        blocking.allReduce(tensor, op);
+    }
+
+    @Override
+    public void reduce(Tensor tensor, ReduceOp op, int root) {
+        blocking.reduce(tensor, op, root);
+    }
+
+    @Override
+    public void scan(Tensor tensor, ReduceOp op) {
+        blocking.scan(tensor, op);
+    }
+
+    @Override
+    public void exclusiveScan(Tensor tensor, ReduceOp op) {
+        blocking.exclusiveScan(tensor, op);
     }
 
     @Override
     public void broadcast(Tensor tensor, int root) {
-        begin(CallKind.BROADCAST);
-        try {
-            run(call.inPlace(tensor).root(root));
-        } finally {
-            end();
-        }
+        blocking.broadcast(tensor, root);
     }
 
     @Override
     public void allGather(Tensor out, Tensor in) {
-        begin(CallKind.ALL_GATHER);
-        try {
-            run(call.output(out).input(in));
-        } finally {
-            end();
-        }
+        blocking.allGather(out, in);
+    }
+
+    @Override
+    public void allGather(List<Tensor> out, Tensor in) {
+        blocking.allGather(out, in);
     }
 
     @Override
     public void reduceScatter(Tensor out, Tensor in, ReduceOp op) {
-        begin(CallKind.REDUCE_SCATTER);
-        try {
-            run(call.output(out).input(in).op(op));
-        } finally {
-            end();
-        }
+        blocking.reduceScatter(out, in, op);
+    }
+
+    @Override
+    public void reduceScatter(Tensor out, List<Tensor> in, ReduceOp op) {
+        blocking.reduceScatter(out, in, op);
+    }
+
+    @Override
+    public void allToAll(Tensor out, Tensor in) {
+        blocking.allToAll(out, in);
+    }
+
+    @Override
+    public void allToAll(List<Tensor> out, List<Tensor> in) {
+        blocking.allToAll(out, in);
+    }
+
+    @Override
+    public void gather(List<Tensor> out, Tensor in, int root) {
+        blocking.gather(out, in, root);
+    }
+
+    @Override
+    public void scatter(Tensor out, List<Tensor> in, int root) {
+        blocking.scatter(out, in, root);
     }
 
     @Override
     public void permute(Tensor out, Tensor in, Permutation permutation) {
-        begin(CallKind.PERMUTE);
-        try {
-            run(call.output(out).input(in).permutation(permutation));
-        } finally {
-            end();
-        }
+        blocking.permute(out, in, permutation);
+    }
+
+    @Override
+    public void send(Tensor tensor, int to) {
+        blocking.send(tensor, to);
+    }
+
+    @Override
+    public void send(Tensor tensor, int to, int tag) {
+        blocking.send(tensor, to, tag);
+    }
+
+    @Override
+    public void recv(Tensor tensor, int from) {
+        blocking.recv(tensor, from);
+    }
+
+    @Override
+    public void recv(Tensor tensor, int from, int tag) {
+        blocking.recv(tensor, from, tag);
     }
 
     @Override
     public void barrier() {
-        begin(CallKind.BARRIER);
-        try {
-            run(call);
-        } finally {
-            end();
-        }
+        blocking.barrier();
+    }
+
+    @Override
+    public AsyncCollectives async() {
+        return async;
+    }
+
+    @Override
+    public void groupStart() {
+        rank.issuer().groupStart();
+    }
+
+    @Override
+    public void groupEnd() {
+        rank.issuer().groupEnd();
+    }
+
+    @Override
+    public Work grouped(Runnable calls) {
+        return rank.issuer().grouped(calls);
+    }
+
+    @Override
+    public FunctionalCollectives functional() {
+        return functional;
+    }
+
+    @Override
+    public ObjectCollectives objects() {
+        return objects;
+    }
+
+    @Override
+    public ProcessGroup split(int color, int key) {
+        return new Group(Splitter.split(rank, color, key, anyRank -> color));
+    }
+
+    @Override
+    public ProcessGroup split(IntUnaryOperator colorOfRank) {
+        return new Group(Splitter.split(rank, colorOfRank.applyAsInt(rank()), rank(), colorOfRank));
+    }
+
+    @Override
+    public List<CallRecord> history() {
+        return rank.history().records();
+    }
+
+    @Override
+    public Map<CallKind, CallTotals> summary() {
+        return rank.history().summary();
     }
 
     @Override
     public Map<String, Long> bytesSent() {
-        return host.bytesSent();
+        return rank.dispatcher().bytesSent();
     }
 
     @Override
     public void abort(String reason) {
-        host.abort(String.valueOf(reason));
+        rank.abort(String.valueOf(reason));
     }
 
     @Override
     public void close() {
-        closed = true;
-        if (calling.isLocked()) {
-            host.abort("its group was closed during a call");
-        }
-        allocator.close();
-        host.close();
+        rank.close();
     }
 
     @Override
     public String toString() {
         return spec.toString();
-    }
-
-    private void begin(CallKind kind) {
-        calling.lock();
-        call.begin(kind, ++sequence);
-        if (closed) {
-            calling.unlock();
-            throw new IllegalStateException("Cannot run " + kind + ": " + spec + " is closed");
-        }
-    }
-
-    private void run(Operation described) {
-        if (firstFailure != null) {
-            throw new CollectiveException(
-                    "Cannot run " + described + ", since the group has failed: " + firstFailure.getMessage(),
-                    firstFailure.failedRank().orElse(-1),
-                    firstFailure);
-        }
-        checks.check(described);
-        try {
-            host.run(justTheCall);
-        } catch (CollectiveException e) {
-            firstFailure = new CollectiveException(
-                    described + " failed on " + spec + ": " + e.getMessage(),
-                    e.failedRank().orElse(-1),
-                    null);
-            throw firstFailure;
-        }
-    }
-
-    private void end() {
-        call.release();
-        calling.unlock();
     }
 }

@@ -6,7 +6,7 @@ import io.lockstep.ProcessGroup;
 import io.lockstep.RankFunction;
 import io.lockstep.Rendezvous;
 import io.lockstep.internal.backend.Registry;
-import io.lockstep.internal.cpu.CpuBackend;
+import io.lockstep.internal.call.GroupSpec;
 import io.lockstep.internal.cpu.CpuOptions;
 import io.lockstep.spi.BackendProvider;
 import java.net.InetAddress;
@@ -16,6 +16,8 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -31,6 +33,16 @@ public final class GroupBuilder implements ProcessGroup.Builder {
     private @Nullable Device device;
     private String name = "world";
     private Duration timeout = Duration.ofMinutes(30);
+    private CompletionStage<String> abortReason = new CompletableFuture<>();
+
+    public static ProcessGroup fake(int rank, int size) {
+        if (size < 1) {
+            throw new IllegalArgumentException("Invalid size " + size + ": a group has at least one rank");
+        }
+        checkRank(rank, size);
+        return new Group(Rank.fake(
+                new GroupSpec("world", rank, size, GroupSpec.FAKE, Device.CPU, null, Duration.ZERO, Map.of()), null));
+    }
 
     @Override
     public GroupBuilder rank(int rank) {
@@ -78,6 +90,12 @@ public final class GroupBuilder implements ProcessGroup.Builder {
     }
 
     @Override
+    public GroupBuilder abortOn(CompletionStage<String> reason) {
+        this.abortReason = Objects.requireNonNull(reason, "reason");
+        return this;
+    }
+
+    @Override
     public GroupBuilder option(String key, String value) {
         options.put(Objects.requireNonNull(key, "key"), Objects.requireNonNull(value, "value"));
         return this;
@@ -89,16 +107,14 @@ public final class GroupBuilder implements ProcessGroup.Builder {
             throw new IllegalStateException("Cannot open a group without its " + (rank == null ? "rank" : "size")
                     + ": call rank(r) and size(n) on the builder");
         }
-        if (rank < 0 || rank >= size) {
-            throw new IllegalArgumentException(
-                    "Invalid rank " + rank + " for " + size + " ranks: ranks run from 0 to " + (size - 1));
-        }
+        checkRank(rank, size);
         if (rendezvous == null && size > 1) {
             throw new IllegalStateException("Cannot open a group of " + size
                     + " ranks without a rendezvous: call rendezvous(Rendezvous.directory(path)) on the builder");
         }
         Rendezvous alone = (anyRank, anySize, card, anyTimeout) -> List.of(card);
-        return Group.open(spec(rank, size, 0, options), Objects.requireNonNullElse(rendezvous, alone));
+        return new Group(
+                Rank.open(spec(rank, size, 0, options), Objects.requireNonNullElse(rendezvous, alone), abortReason));
     }
 
     @Override
@@ -109,7 +125,14 @@ public final class GroupBuilder implements ProcessGroup.Builder {
         List<GroupSpec> specs = IntStream.range(0, checkedSize(size))
                 .mapToObj(each -> spec(each, size, each, local))
                 .toList();
-        return new Spawner<>(specs, body).run();
+        return new Spawner<>(specs, body, abortReason).run();
+    }
+
+    private static void checkRank(int rank, int size) {
+        if (rank < 0 || rank >= size) {
+            throw new IllegalArgumentException(
+                    "Invalid rank " + rank + " for " + size + " ranks: ranks run from 0 to " + (size - 1));
+        }
     }
 
     private static int checkedSize(int size) {
@@ -122,7 +145,7 @@ public final class GroupBuilder implements ProcessGroup.Builder {
     private GroupSpec spec(int forRank, int ofSize, int defaultDeviceIndex, Map<String, String> withOptions) {
         String chosen =
                 backend != null ? backend : Registry.defaultFor(device == null ? DeviceType.CPU : device.type());
-        BackendProvider provider = chosen.equals(CpuBackend.NAME) ? null : Registry.available(chosen);
+        BackendProvider provider = chosen.equals(GroupSpec.CPU) ? null : Registry.available(chosen);
         DeviceType type = provider == null ? DeviceType.CPU : provider.deviceType();
         if (device != null && device.type() != type) {
             throw new IllegalArgumentException(
@@ -138,6 +161,6 @@ public final class GroupBuilder implements ProcessGroup.Builder {
             }
         }
         Device place = device != null ? device : Device.of(type, type == DeviceType.CPU ? 0 : defaultDeviceIndex);
-        return new GroupSpec(name, forRank, ofSize, place, provider, timeout, Map.copyOf(withOptions));
+        return new GroupSpec(name, forRank, ofSize, chosen, place, provider, timeout, Map.copyOf(withOptions));
     }
 }

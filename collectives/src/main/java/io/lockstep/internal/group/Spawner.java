@@ -3,10 +3,13 @@ package io.lockstep.internal.group;
 import io.lockstep.CollectiveException;
 import io.lockstep.ProcessGroup;
 import io.lockstep.RankFunction;
+import io.lockstep.internal.call.GroupSpec;
 import io.lockstep.internal.rendezvous.ThreadRendezvous;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
 import org.jspecify.annotations.Nullable;
 
 /** Runs each rank on a thread of its own, once. */
@@ -15,11 +18,12 @@ final class Spawner<T extends @Nullable Object> {
     private final RankFunction<T> body;
     private final ThreadRendezvous rendezvous = new ThreadRendezvous();
     private final List<T> results;
-    private final List<ProcessGroup> groups = new ArrayList<>();
+    private final CompletableFuture<String> abortReason = new CompletableFuture<>();
     private @Nullable RuntimeException firstFailure;
     private boolean interrupted;
 
-    Spawner(List<GroupSpec> specs, RankFunction<T> body) {
+    Spawner(List<GroupSpec> specs, RankFunction<T> body, CompletionStage<String> outsideReason) {
+        var unused = outsideReason.thenAccept(abortReason::complete);
         this.specs = specs;
         this.body = body;
         this.results = Collections.synchronizedList(new ArrayList<>(Collections.<T>nCopies(specs.size(), null)));
@@ -51,13 +55,12 @@ final class Spawner<T extends @Nullable Object> {
     private void runRank(GroupSpec spec) {
         ProcessGroup group;
         try {
-            group = Group.open(spec, rendezvous);
+            group = new Group(Rank.open(spec, rendezvous, abortReason));
         } catch (RuntimeException | Error e) {
             fail(e instanceof RuntimeException refusal ? refusal : failureOf(spec, e));
             return;
         }
         try {
-            enrol(group);
             results.set(spec.rank(), body.apply(group));
         } catch (Throwable e) {
             // Noted before the others hear of it, so that their errors cannot come first.
@@ -83,24 +86,15 @@ final class Spawner<T extends @Nullable Object> {
         rendezvous.cancel(failure);
     }
 
-    private synchronized void enrol(ProcessGroup group) {
-        groups.add(group);
-        if (interrupted) {
-            group.abort("spawn was interrupted");
-        }
-    }
-
     /** An interrupt is passed on to the ranks, and they are still awaited, so that none outlives the call. */
     private void join(Thread thread, List<Thread> all) {
         while (thread.isAlive()) {
             try {
                 thread.join();
             } catch (InterruptedException e) {
-                synchronized (this) {
-                    interrupted = true;
-                    fail(new CollectiveException("spawn was interrupted", e));
-                    groups.forEach(group -> group.abort("spawn was interrupted"));
-                }
+                interrupted = true;
+                fail(new CollectiveException("spawn was interrupted", e));
+                abortReason.complete("spawn was interrupted");
                 all.forEach(Thread::interrupt);
             }
         }

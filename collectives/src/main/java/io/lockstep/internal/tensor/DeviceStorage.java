@@ -23,6 +23,11 @@ public final class DeviceStorage extends Storage {
     }
 
     @Override
+    Storage borrow() {
+        return new DeviceStorage(device(), memory, address(), () -> {});
+    }
+
+    @Override
     ByteBuffer readChunk(long offset, int length) {
         ByteBuffer chunk = READ_BUFFER.get().slice(0, length).order(ByteOrder.nativeOrder());
         memory.read(address() + offset, chunk);

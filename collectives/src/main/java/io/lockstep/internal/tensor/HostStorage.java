@@ -40,6 +40,11 @@ public final class HostStorage extends Storage {
     }
 
     @Override
+    Storage borrow() {
+        return new HostStorage(address(), size, () -> {});
+    }
+
+    @Override
     ByteBuffer readChunk(long offset, int length) {
         ByteBuffer chunk = whole != null ? whole.slice((int) offset, length) : window(address() + offset, length);
         return chunk.order(ByteOrder.nativeOrder());

@@ -35,6 +35,13 @@ public abstract class Storage {
         guard.close();
     }
 
+    /** Returns the same memory under a guard of its own, for one who holds a pin on this one. */
+    abstract Storage borrow();
+
+    boolean holdsData() {
+        return true;
+    }
+
     /** Returns the bytes in a buffer of native order. */
     abstract ByteBuffer readChunk(long offset, int length);
 

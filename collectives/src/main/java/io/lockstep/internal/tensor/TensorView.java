@@ -47,10 +47,11 @@ public final class TensorView implements Tensor {
     }
 
     /** Keeps the memory valid until {@link #unpin()}. */
-    public void pin() {
+    public TensorView pin() {
         if (closed || !storage.guard().tryPin()) {
             throw closedError();
         }
+        return this;
     }
 
     public void unpin() {
@@ -60,6 +61,16 @@ public final class TensorView implements Tensor {
     /** As {@link #address()}, for one who holds a pin and so does not mind a close since. */
     public long pinnedAddress() {
         return storage.address() + offset;
+    }
+
+    /** Returns false for a fake group's tensor. */
+    public boolean holdsData() {
+        return storage.holdsData();
+    }
+
+    /** For one who holds a pin: returns a view that stays usable even if this tensor is closed meanwhile. */
+    public TensorView borrow() {
+        return new TensorView(storage.borrow(), offset, dtype, count, false);
     }
 
     public long byteSize() {
@@ -72,6 +83,12 @@ public final class TensorView implements Tensor {
                 && pinnedAddress() < other.pinnedAddress() + other.byteSize()
                 && other.pinnedAddress() < pinnedAddress() + byteSize()
                 && device().equals(other.device());
+    }
+
+    /** Returns the first elements of a tensor that owns its storage, as the new owner. */
+    public TensorView truncated(long newCount) {
+        Objects.checkFromIndexSize(0, newCount, count);
+        return new TensorView(storage, offset, dtype, newCount, ownsStorage);
     }
 
     /** Returns a view of {@code newCount} elements of another type, from the same first byte. */
@@ -288,7 +305,7 @@ public final class TensorView implements Tensor {
         requireCount(expectedCount);
         pin();
         try {
-            for (long at = 0; at < count; at += RUN_LENGTH) {
+            for (long at = 0; at < count && storage.holdsData(); at += RUN_LENGTH) {
                 long start = offset + at * dtype.byteSize();
                 ByteBuffer chunk = storage.newChunk(start, (int) Math.min(RUN_LENGTH, count - at) * dtype.byteSize());
                 action.apply(at, new Run(chunk, dtype));

@@ -1,8 +1,8 @@
-package io.lockstep.internal.group;
+package io.lockstep.internal.dispatch;
 
 import io.lockstep.DType;
 import io.lockstep.Device;
-import io.lockstep.internal.cpu.CpuBackend;
+import io.lockstep.internal.call.GroupSpec;
 import io.lockstep.internal.tensor.DeviceStorage;
 import io.lockstep.internal.tensor.Storage;
 import io.lockstep.internal.tensor.TensorView;
@@ -12,18 +12,22 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
 /** Allocates a group's tensors, and closes those that are left when the group closes. Thread-safe. */
-final class Allocator {
+public final class Allocator {
     private final GroupSpec spec;
-    private final CpuBackend host;
+    private final HostMemory host;
     private final Map<Object, Storage> live = new ConcurrentHashMap<>();
     private volatile boolean closed;
 
-    Allocator(GroupSpec spec, CpuBackend host) {
+    interface HostMemory {
+        Storage allocate(long bytes, Runnable onRelease);
+    }
+
+    Allocator(GroupSpec spec, HostMemory host) {
         this.spec = spec;
         this.host = host;
     }
 
-    TensorView allocate(DType dtype, long count, Device device) {
+    public TensorView allocate(DType dtype, long count, Device device) {
         long bytes = Tensors.byteSize(dtype, count);
         requireOpen();
         Object key = new Object();

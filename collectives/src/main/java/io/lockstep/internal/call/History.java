@@ -1,0 +1,163 @@
+package io.lockstep.internal.call;
+
+import io.lockstep.CallKind;
+import io.lockstep.CallRecord;
+import io.lockstep.CallRecord.State;
+import io.lockstep.CallTotals;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A group's recent calls and totals. A group and all its subgroups write to one ring, whose entries are used again, so
+ * a call allocates nothing. Thread-safe.
+ */
+public final class History {
+    private static final int LENGTH = 1024;
+
+    private final String group;
+    private final @Nullable History parent;
+    private final Ring ring;
+    private final Map<CallKind, long[]> callsAndBytes = new EnumMap<>(CallKind.class);
+
+    private static final class Ring {
+        final Instant start = Instant.now();
+        final long startNanos = System.nanoTime();
+        final List<Entry> entries = new ArrayList<>();
+        long written;
+    }
+
+    private static final class Entry {
+        History owner;
+        CallKind kind = CallKind.BARRIER;
+        String backend = "";
+        State state = State.PENDING;
+        long sequence;
+        long bytes;
+        long issuedNanos;
+        long finishedNanos;
+
+        Entry(History owner) {
+            this.owner = owner;
+        }
+    }
+
+    private record Snapshot(
+            CallKind kind,
+            String group,
+            long sequence,
+            String backend,
+            long bytes,
+            Instant issuedAt,
+            Optional<Instant> finishedAt,
+            State state)
+            implements CallRecord {}
+
+    private record Totals(long calls, long bytes) implements CallTotals {}
+
+    public History(String group, @Nullable History parent) {
+        this.group = group;
+        this.parent = parent;
+        this.ring = parent == null ? new Ring() : parent.ring;
+    }
+
+    public void noteIssued(Operation call, String backend) {
+        if (isBookkeeping(call)) {
+            return;
+        }
+        long now = System.nanoTime();
+        synchronized (ring) {
+            if (ring.written < LENGTH) {
+                ring.entries.add(new Entry(this));
+            }
+            call.historyIndex(ring.written);
+            Entry entry = entry(ring.written++);
+            entry.owner = this;
+            entry.kind = call.kind();
+            entry.backend = backend;
+            entry.state = State.PENDING;
+            entry.sequence = call.sequence();
+            entry.bytes = call.bytes();
+            entry.issuedNanos = now;
+        }
+    }
+
+    /** The call still holds its tensors, of which some may have been sized only now. */
+    public void noteFinished(Operation call, boolean succeeded) {
+        if (isBookkeeping(call)) {
+            return;
+        }
+        long now = System.nanoTime();
+        long bytes = call.bytes();
+        synchronized (ring) {
+            if (ring.written - call.historyIndex() <= LENGTH) {
+                Entry entry = entry(call.historyIndex());
+                entry.state = succeeded ? State.COMPLETED : State.FAILED;
+                entry.bytes = bytes;
+                entry.finishedNanos = now;
+            }
+            for (History each = this; each != null; each = each.parent) {
+                long[] totals = each.callsAndBytes.computeIfAbsent(call.kind(), kind -> new long[2]);
+                totals[0]++;
+                totals[1] += bytes;
+            }
+        }
+    }
+
+    public List<CallRecord> records() {
+        List<CallRecord> records = new ArrayList<>();
+        synchronized (ring) {
+            for (long index = Math.max(0, ring.written - LENGTH); index < ring.written; index++) {
+                if (isOursOrASubgroups(entry(index))) {
+                    records.add(snapshot(entry(index)));
+                }
+            }
+        }
+        return Collections.unmodifiableList(records);
+    }
+
+    public Map<CallKind, CallTotals> summary() {
+        Map<CallKind, CallTotals> summary = new EnumMap<>(CallKind.class);
+        synchronized (ring) {
+            callsAndBytes.forEach((kind, totals) -> summary.put(kind, new Totals(totals[0], totals[1])));
+        }
+        return Collections.unmodifiableMap(summary);
+    }
+
+    private static boolean isBookkeeping(Operation call) {
+        return call.label() == Label.SPLIT || call.label() == Label.SIZES;
+    }
+
+    private Entry entry(long index) {
+        return ring.entries.get((int) (index % LENGTH));
+    }
+
+    private boolean isOursOrASubgroups(Entry entry) {
+        History owner = entry.owner;
+        while (owner != null && owner != this) {
+            owner = owner.parent;
+        }
+        return owner != null;
+    }
+
+    private CallRecord snapshot(Entry entry) {
+        return new Snapshot(
+                entry.kind,
+                entry.owner.group,
+                entry.sequence,
+                entry.backend,
+                entry.bytes,
+                instant(entry.issuedNanos),
+                entry.state == State.PENDING ? Optional.empty() : Optional.of(instant(entry.finishedNanos)),
+                entry.state);
+    }
+
+    private Instant instant(long nanos) {
+        return ring.start.plusNanos(nanos - ring.startNanos);
+    }
+}

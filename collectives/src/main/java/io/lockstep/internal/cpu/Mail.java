@@ -1,0 +1,157 @@
+package io.lockstep.internal.cpu;
+
+import io.lockstep.CallKind;
+import io.lockstep.internal.call.Operation;
+import io.lockstep.internal.tensor.TensorView;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Executor;
+
+/**
+ * A rank's sends and receives. One thread at a time moves them all in the engine: a blocking caller if nothing else is
+ * pending, and otherwise a background thread. Others leave their news for it, and interrupt it. Thread-safe.
+ */
+public final class Mail {
+    private static final int MAIL_BYTES = 24;
+    private static final int MESSAGE_BYTES = 48;
+    private static final int SEND = 0;
+    private static final int RECEIVE = 1;
+    private static final int AWAIT = 2;
+
+    private final CpuBackend engine;
+    private final Executor background;
+    private final Descriptor descriptor = new Descriptor();
+    private final List<News> news = new ArrayList<>();
+    private final Map<Long, Letter> pending = new HashMap<>();
+    private final IdentityHashMap<Operation, Long> ids = new IdentityHashMap<>();
+    private long lastId;
+    private boolean moving;
+
+    private record News(long id, int action) {}
+
+    public Mail(CpuBackend engine, Executor background) {
+        this.engine = engine;
+        this.background = background;
+    }
+
+    public void post(List<? extends Letter> letters) {
+        boolean start;
+        synchronized (this) {
+            letters.forEach(this::add);
+            start = takeOver();
+        }
+        if (start) {
+            background.execute(this::moveAll);
+        }
+    }
+
+    /** Posts a letter that the caller will block on. It may be finished when this returns, or only later. */
+    public void postAndHelp(Letter letter) {
+        boolean start;
+        synchronized (this) {
+            news.add(new News(add(letter), AWAIT));
+            start = takeOver();
+        }
+        if (start) {
+            moveAll();
+        }
+    }
+
+    /** Says that this rank will post nothing until these calls are done, which lets the engine find deadlocks. */
+    public synchronized void noteAwaited(List<Operation> calls) {
+        for (Operation call : calls) {
+            Long id = ids.get(call);
+            if (id != null) {
+                news.add(new News(id, AWAIT));
+                interrupt();
+            }
+        }
+    }
+
+    private long add(Letter letter) {
+        pending.put(++lastId, letter);
+        ids.put(letter.call(), lastId);
+        news.add(new News(lastId, letter.call().kind() == CallKind.SEND ? SEND : RECEIVE));
+        return lastId;
+    }
+
+    /** Returns whether the caller must see to it that the mail moves. */
+    private boolean takeOver() {
+        if (moving) {
+            interrupt();
+            return false;
+        }
+        moving = true;
+        return true;
+    }
+
+    private void interrupt() {
+        engine.whileOpen(() -> Engine.lockstep_interrupt_mail(engine.handle()));
+    }
+
+    private void moveAll() {
+        try {
+            engine.pin();
+            try {
+                while (writeNews()) {
+                    finish(Engine.lockstep_move_mail(descriptor.address()));
+                }
+            } finally {
+                engine.unpin();
+            }
+        } catch (RuntimeException e) {
+            failAll(e);
+        }
+    }
+
+    /** Returns false instead, and gives up moving, if nothing is pending. */
+    private synchronized boolean writeNews() {
+        news.removeIf(item -> !pending.containsKey(item.id()));
+        moving = !pending.isEmpty();
+        ByteBuffer out = descriptor.clear(MAIL_BYTES + (long) news.size() * MESSAGE_BYTES);
+        out.putLong(engine.handle()).putLong(news.size()).putLong(descriptor.address() + MAIL_BYTES);
+        for (News item : news) {
+            Letter letter = pending.get(item.id());
+            if (letter != null) {
+                Operation call = letter.call();
+                TensorView content = letter.content();
+                out.putLong(item.id()).putInt(item.action()).putInt(call.peer()).putInt(call.tag());
+                out.putInt(Engine.code(content.dtype())).putLong(call.label());
+                out.putLong(content.pinnedAddress()).putLong(content.count());
+            }
+        }
+        news.clear();
+        return moving;
+    }
+
+    private void finish(long id) {
+        if (id < 0) {
+            throw Engine.lastError();
+        }
+        Letter letter;
+        synchronized (this) {
+            letter = pending.remove(id);
+            if (letter == null) {
+                return;
+            }
+            ids.remove(letter.call());
+        }
+        letter.finish(null);
+    }
+
+    private void failAll(RuntimeException failure) {
+        List<Letter> letters;
+        synchronized (this) {
+            letters = List.copyOf(pending.values());
+            pending.clear();
+            ids.clear();
+            news.clear();
+            moving = false;
+        }
+        letters.forEach(letter -> letter.finish(failure));
+    }
+}

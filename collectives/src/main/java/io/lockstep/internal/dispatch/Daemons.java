@@ -1,0 +1,16 @@
+package io.lockstep.internal.dispatch;
+
+import java.util.concurrent.ThreadFactory;
+
+/** Background threads, which must not keep a JVM alive for a group that nobody closed. */
+public final class Daemons {
+    private Daemons() {}
+
+    public static ThreadFactory named(String job) {
+        return task -> {
+            Thread thread = new Thread(task, "lockstep-" + job);
+            thread.setDaemon(true);
+            return thread;
+        };
+    }
+}

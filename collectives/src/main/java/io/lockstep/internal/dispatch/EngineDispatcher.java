@@ -1,0 +1,160 @@
+package io.lockstep.internal.dispatch;
+
+import io.lockstep.CollectiveException;
+import io.lockstep.internal.call.GroupSpec;
+import io.lockstep.internal.call.Kinds;
+import io.lockstep.internal.call.Label;
+import io.lockstep.internal.call.Operation;
+import io.lockstep.internal.cpu.CpuBackend;
+import io.lockstep.internal.cpu.Mail;
+import io.lockstep.spi.Backend;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.concurrent.Executor;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Sends each call to the back end that carries it. The cpu engine carries everything but the collectives on another
+ * back end's device, and compares the signatures of those too.
+ */
+public final class EngineDispatcher implements Dispatcher {
+    private final GroupSpec spec;
+    private final CpuBackend host;
+    private final Allocator allocator;
+    private final Sizing sizing;
+    private final Mail mail;
+    private final long deviceLabel;
+    private volatile @Nullable BackendDriver driver;
+
+    public EngineDispatcher(GroupSpec spec, CpuBackend host, Executor background) {
+        this.spec = spec;
+        this.host = host;
+        this.allocator = new Allocator(spec, host::allocate);
+        this.sizing = new Sizing(spec, allocator);
+        this.mail = new Mail(host, background);
+        this.deviceLabel = Label.of(spec.backend());
+    }
+
+    public CpuBackend host() {
+        return host;
+    }
+
+    /** Takes the group's other back end, which can only be opened once the cpu engine works. */
+    public void attach(Backend backend) {
+        driver = new BackendDriver(spec, backend, this);
+    }
+
+    @Override
+    public Allocator allocator() {
+        return allocator;
+    }
+
+    @Override
+    public String carrierOf(Operation call) {
+        return isForDriver(call) ? spec.backend() : GroupSpec.CPU;
+    }
+
+    private boolean isForDriver(Operation call) {
+        return spec.provider() != null
+                && (call.label() == Label.NONE || call.label() == deviceLabel)
+                && call.sample() != null
+                && call.device().equals(spec.device())
+                && !Kinds.isMessage(call.kind());
+    }
+
+    @Override
+    public void run(List<Operation> calls) {
+        if (Sizing.isNeeded(calls)) {
+            sizing.askSenders(calls, host);
+        }
+        BackendDriver other = driver;
+        if (other == null) {
+            host.run(calls);
+            return;
+        }
+        calls.stream().filter(this::isForDriver).forEach(call -> call.label(deviceLabel));
+        if (calls.stream().anyMatch(this::isForDriver)) {
+            host.compareSignatures(calls);
+        }
+        for (int start = 0, end = 1; start < calls.size(); start = end++) {
+            boolean isOthers = isForDriver(calls.get(start));
+            while (end < calls.size() && isForDriver(calls.get(end)) == isOthers) {
+                end++;
+            }
+            if (isOthers) {
+                other.run(calls.subList(start, end));
+            } else {
+                host.run(calls.subList(start, end));
+            }
+        }
+    }
+
+    @Override
+    public void post(List<Operation> messages, Listener listener) {
+        List<StagedLetter> letters = new ArrayList<>();
+        messages.forEach(message -> stage(message, listener).ifPresent(letters::add));
+        mail.post(letters);
+    }
+
+    @Override
+    public void postAndHelp(Operation message, Listener listener) {
+        stage(message, listener).ifPresent(mail::postAndHelp);
+    }
+
+    private Optional<StagedLetter> stage(Operation message, Listener listener) {
+        try {
+            return Optional.of(new StagedLetter(message, allocator, listener));
+        } catch (RuntimeException e) {
+            listener.finished(message, e);
+            return Optional.empty();
+        }
+    }
+
+    @Override
+    public void noteAwaited(List<Operation> messages) {
+        mail.noteAwaited(messages);
+    }
+
+    @Override
+    public void timeOut(String call, long sequence, Duration waited) {
+        host.timeOut(call, sequence, waited);
+    }
+
+    @Override
+    public void abort(String reason) {
+        host.abort(reason);
+    }
+
+    @Override
+    public Optional<CollectiveException> failure() {
+        return host.failure();
+    }
+
+    @Override
+    public Map<String, Long> bytesSent() {
+        Map<String, Long> sent = new TreeMap<>(host.bytesSent());
+        BackendDriver other = driver;
+        if (other != null) {
+            other.bytesSent().forEach((transport, bytes) -> sent.merge(transport, bytes, Long::sum));
+        }
+        return Collections.unmodifiableMap(sent);
+    }
+
+    @Override
+    public void close() {
+        allocator.close();
+        try {
+            BackendDriver other = driver;
+            if (other != null) {
+                other.close();
+            }
+        } finally {
+            host.close();
+        }
+    }
+}

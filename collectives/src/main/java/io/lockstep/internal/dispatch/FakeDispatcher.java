@@ -1,0 +1,85 @@
+package io.lockstep.internal.dispatch;
+
+import io.lockstep.CollectiveException;
+import io.lockstep.internal.call.GroupSpec;
+import io.lockstep.internal.call.Operation;
+import io.lockstep.internal.tensor.FakeStorage;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+
+/** The fake back end: every call is done at once, and nothing moves. It needs no native library. */
+public final class FakeDispatcher implements Dispatcher {
+    private final GroupSpec spec;
+    private final Allocator allocator;
+    private final Sizing sizing;
+    private final AtomicReference<@Nullable CollectiveException> failure = new AtomicReference<>();
+
+    public FakeDispatcher(GroupSpec spec) {
+        this.spec = spec;
+        this.allocator = new Allocator(spec, FakeStorage::new);
+        this.sizing = new Sizing(spec, allocator);
+    }
+
+    @Override
+    public Allocator allocator() {
+        return allocator;
+    }
+
+    @Override
+    public String carrierOf(Operation call) {
+        return GroupSpec.FAKE;
+    }
+
+    @Override
+    public void run(List<Operation> calls) {
+        failure().ifPresent(reported -> {
+            throw reported;
+        });
+        calls.forEach(sizing::assumeSameAsOurs);
+    }
+
+    @Override
+    public void post(List<Operation> messages, Listener listener) {
+        messages.forEach(message -> postAndHelp(message, listener));
+    }
+
+    @Override
+    public void postAndHelp(Operation message, Listener listener) {
+        listener.finished(message, failure.get());
+    }
+
+    @Override
+    public void noteAwaited(List<Operation> messages) {
+        // Nothing is ever pending.
+    }
+
+    @Override
+    public void timeOut(String call, long sequence, Duration waited) {
+        abort(call + " timed out");
+    }
+
+    @Override
+    public void abort(String reason) {
+        failure.compareAndSet(
+                null, new CollectiveException("rank " + spec.rank() + " failed: " + reason, spec.rank(), null));
+    }
+
+    @Override
+    public Optional<CollectiveException> failure() {
+        return Optional.ofNullable(failure.get());
+    }
+
+    @Override
+    public Map<String, Long> bytesSent() {
+        return Map.of();
+    }
+
+    @Override
+    public void close() {
+        allocator.close();
+    }
+}

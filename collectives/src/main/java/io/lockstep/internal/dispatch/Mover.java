@@ -1,0 +1,61 @@
+package io.lockstep.internal.dispatch;
+
+import io.lockstep.internal.call.GroupSpec;
+import io.lockstep.internal.tensor.TensorView;
+import io.lockstep.spi.Backend;
+import io.lockstep.spi.Transfer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.IntFunction;
+import org.jspecify.annotations.Nullable;
+
+/** One step on a back end that moves bytes. It keeps the promises that {@link Backend#transfer} is given. */
+final class Mover {
+    private final GroupSpec spec;
+    private final Backend backend;
+    private final Allocator allocator;
+
+    private record Leg(int peer, TensorView tensor) implements Transfer {}
+
+    Mover(GroupSpec spec, Backend backend, Allocator allocator) {
+        this.spec = spec;
+        this.backend = backend;
+        this.allocator = allocator;
+    }
+
+    /** Each function gives the tensor for a rank, this one included, or null. */
+    void move(IntFunction<@Nullable TensorView> to, IntFunction<@Nullable TensorView> from) {
+        List<Leg> sends = legs(to);
+        List<Leg> receives = legs(from);
+        try (Scratch scratch = new Scratch(allocator)) {
+            sends.replaceAll(send -> {
+                if (receives.stream().noneMatch(receive -> receive.tensor().overlaps(send.tensor()))) {
+                    return send;
+                }
+                TensorView copy =
+                        scratch.allocate(send.tensor().dtype(), send.tensor().count(), spec.device());
+                copy.copyFrom(send.tensor());
+                return new Leg(send.peer(), copy);
+            });
+            if (!sends.isEmpty() || !receives.isEmpty()) {
+                backend.transfer(List.copyOf(sends), List.copyOf(receives));
+            }
+        }
+        TensorView given = to.apply(spec.rank());
+        TensorView kept = from.apply(spec.rank());
+        if (given != null && kept != null && given.pinnedAddress() != kept.pinnedAddress()) {
+            kept.copyFrom(given);
+        }
+    }
+
+    private List<Leg> legs(IntFunction<@Nullable TensorView> tensorOf) {
+        List<Leg> legs = new ArrayList<>();
+        for (int peer = 0; peer < spec.size(); peer++) {
+            TensorView tensor = peer == spec.rank() ? null : tensorOf.apply(peer);
+            if (tensor != null && tensor.count() > 0) {
+                legs.add(new Leg(peer, tensor));
+            }
+        }
+        return legs;
+    }
+}

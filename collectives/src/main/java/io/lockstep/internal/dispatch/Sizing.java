@@ -1,0 +1,94 @@
+package io.lockstep.internal.dispatch;
+
+import io.lockstep.CallKind;
+import io.lockstep.DType;
+import io.lockstep.Device;
+import io.lockstep.Permutation;
+import io.lockstep.internal.call.GroupSpec;
+import io.lockstep.internal.call.Kinds;
+import io.lockstep.internal.call.Label;
+import io.lockstep.internal.call.Operation;
+import io.lockstep.internal.cpu.CpuBackend;
+import io.lockstep.internal.tensor.TensorView;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+
+/** Allocates the outputs of calls that their senders size. The counts go first, by a call of the same shape. */
+final class Sizing {
+    private final GroupSpec spec;
+    private final Allocator allocator;
+
+    Sizing(GroupSpec spec, Allocator allocator) {
+        this.spec = spec;
+        this.allocator = allocator;
+    }
+
+    static boolean isNeeded(List<Operation> calls) {
+        for (int i = 0; i < calls.size(); i++) {
+            if (calls.get(i).results() != null) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    void askSenders(List<Operation> calls, CpuBackend host) {
+        List<Operation> unsized =
+                calls.stream().filter(call -> call.results() != null).toList();
+        List<Operation> questions = new ArrayList<>();
+        try (Scratch scratch = new Scratch(allocator)) {
+            unsized.forEach(call -> questions.add(questionFor(call, scratch)));
+            questions.forEach(Operation::pin);
+            host.run(questions);
+            for (int i = 0; i < unsized.size(); i++) {
+                allocateOutputs(unsized.get(i), questions.get(i).out().first().toLongArray());
+            }
+        } finally {
+            questions.forEach(Operation::release);
+        }
+    }
+
+    void assumeSameAsOurs(Operation call) {
+        if (call.results() != null) {
+            List<TensorView> inputs = call.in().tensors();
+            long[] counts = new long[outputCount(call)];
+            Arrays.fill(
+                    counts,
+                    inputs.isEmpty()
+                            ? 0
+                            : inputs.get(spec.rank() % inputs.size()).count());
+            allocateOutputs(call, counts);
+        }
+    }
+
+    private Operation questionFor(Operation call, Scratch scratch) {
+        long[] ours = call.in().tensors().stream().mapToLong(TensorView::count).toArray();
+        return new Operation()
+                .begin(call.kind(), call.sequence())
+                .label(Label.SIZES)
+                .root(call.root())
+                .permutation(call.permutation())
+                .input(scratch.allocate(DType.INT64, ours.length, Device.CPU).copyFrom(ours))
+                .output(scratch.allocate(DType.INT64, outputCount(call), Device.CPU));
+    }
+
+    private int outputCount(Operation call) {
+        if (call.kind() == CallKind.GATHER && call.root() != spec.rank()) {
+            return 0;
+        }
+        return Kinds.hasOutputParts(call.kind()) ? spec.size() : 1;
+    }
+
+    private void allocateOutputs(Operation call, long[] counts) {
+        boolean hasNoSource = call.kind() == CallKind.PERMUTE
+                && call.permutation().sourceOf(spec.rank(), spec.size()) == Permutation.NOBODY;
+        List<TensorView> results = call.results();
+        for (int i = 0; results != null && i < counts.length; i++) {
+            TensorView result = allocator.allocate(
+                    call.dtype(), hasNoSource ? call.in().first().count() : counts[i], call.device());
+            results.add(result);
+            call.out().add(result);
+        }
+    }
+}

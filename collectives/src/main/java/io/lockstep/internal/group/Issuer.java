@@ -1,0 +1,268 @@
+package io.lockstep.internal.group;
+
+import io.lockstep.CallKind;
+import io.lockstep.CollectiveException;
+import io.lockstep.internal.call.Checks;
+import io.lockstep.internal.call.GroupSpec;
+import io.lockstep.internal.call.History;
+import io.lockstep.internal.call.Kinds;
+import io.lockstep.internal.call.Operation;
+import io.lockstep.internal.dispatch.Dispatcher;
+import java.util.List;
+import java.util.concurrent.Executor;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.ReentrantLock;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Numbers, checks and orders a rank's calls. Every call is {@link #begin}, then a description that cannot throw, then
+ * {@link #issue}; or else {@link #submit} and {@link #end} where there is more to do in between.
+ */
+final class Issuer {
+    private final GroupSpec spec;
+    private final Dispatcher dispatcher;
+    private final History history;
+    private final Outcomes outcomes;
+    private final Checks checks;
+    private final Lane lane;
+    private final SelfMessages selfMessages;
+    private final AtomicInteger runningBatches = new AtomicInteger();
+    private volatile boolean closed;
+    private volatile boolean inBlockingCall;
+    private volatile @Nullable Thread callingThread;
+
+    private final ReentrantLock lock = new ReentrantLock();
+    private final Operation blockingCall = new Operation();
+    private final List<Operation> justTheBlockingCall = List.of(blockingCall);
+    private final Ticket nothingToWaitFor;
+    private long sequence;
+    private int depth;
+    private volatile @Nullable Batch openGroup;
+
+    Issuer(GroupSpec spec, Dispatcher dispatcher, History history, Executor background) {
+        this.spec = spec;
+        this.dispatcher = dispatcher;
+        this.history = history;
+        this.outcomes = new Outcomes(spec, dispatcher, history);
+        this.checks = new Checks(spec);
+        this.lane = new Lane(background);
+        this.selfMessages = new SelfMessages(spec.rank());
+        Batch empty = new Batch(dispatcher, outcomes);
+        this.nothingToWaitFor = empty.newTicket(this);
+        empty.launch(lane, () -> {});
+    }
+
+    /** Takes the lock, and a collective's number. The number is spent even if the call is refused. */
+    Operation begin(CallKind kind, boolean blocking) {
+        lock.lock();
+        return (blocking ? blockingCall : new Operation()).begin(kind, Kinds.isMessage(kind) ? 0 : ++sequence);
+    }
+
+    /** For a blocking call that sets the group up, so that the user's first call is still number 1. */
+    Operation beginUnnumbered(CallKind kind) {
+        lock.lock();
+        return blockingCall.begin(kind, 0);
+    }
+
+    void end() {
+        lock.unlock();
+    }
+
+    Ticket issue(Operation call) {
+        try {
+            return submit(call);
+        } finally {
+            end();
+        }
+    }
+
+    /** Runs a blocking call, and starts an async one or adds it to the open group. */
+    Ticket submit(Operation call) {
+        boolean blocking = call == blockingCall;
+        Batch group = openGroup;
+        admit(call, blocking, group);
+        if (blocking) {
+            runBlocking(call);
+            return nothingToWaitFor;
+        }
+        callingThread = Thread.currentThread();
+        Batch batch = group == null ? new Batch(dispatcher, outcomes) : group;
+        batch.add(call);
+        Ticket ticket = batch.newTicket(this);
+        if (group == null) {
+            launch(batch);
+        }
+        return ticket;
+    }
+
+    /** Throws what {@link #submit} would for a blocking call whatever its arguments, before it costs anything. */
+    void requireCanBlock(Operation call) {
+        requireUsable(call);
+        if (openGroup != null) {
+            throw new IllegalStateException("Cannot run " + call + " inside an open group, since it would block:"
+                    + " use async(), or call groupEnd first");
+        }
+    }
+
+    private void requireUsable(Operation call) {
+        if (closed) {
+            throw new IllegalStateException("Cannot run " + call + ": " + spec + " is closed");
+        }
+        outcomes.requireHealthy(call);
+    }
+
+    private void admit(Operation call, boolean blocking, @Nullable Batch group) {
+        try {
+            if (blocking) {
+                requireCanBlock(call);
+            } else {
+                requireUsable(call);
+            }
+            call.pin();
+            checks.check(call);
+            if (group != null) {
+                group.checkNoRace(call);
+            }
+            if (blocking) {
+                selfMessages.requireMatch(call);
+            }
+        } catch (RuntimeException e) {
+            call.release();
+            throw e;
+        }
+        history.noteIssued(call, dispatcher.carrierOf(call));
+    }
+
+    private void runBlocking(Operation call) {
+        CollectiveException failure;
+        inBlockingCall = true;
+        try {
+            if (Kinds.isMessage(call.kind())) {
+                selfMessages.note(call);
+                failure = outcomes.runMessage(call);
+            } else {
+                lane.awaitIdle();
+                failure = outcomes.run(justTheBlockingCall);
+            }
+        } finally {
+            inBlockingCall = false;
+        }
+        if (failure != null) {
+            throw failure;
+        }
+    }
+
+    private void launch(Batch batch) {
+        batch.messages().forEach(selfMessages::note);
+        runningBatches.incrementAndGet();
+        batch.launch(lane, runningBatches::decrementAndGet);
+    }
+
+    void groupStart() {
+        locked(() -> {
+            if (closed) {
+                throw new IllegalStateException("Cannot run groupStart: " + spec + " is closed");
+            }
+            callingThread = Thread.currentThread();
+            if (depth++ == 0) {
+                openGroup = new Batch(dispatcher, outcomes);
+            }
+        });
+    }
+
+    void groupEnd() {
+        locked(() -> {
+            Batch group = requireOpenGroup();
+            if (--depth == 0) {
+                openGroup = null;
+                launch(group);
+            }
+        });
+    }
+
+    Ticket grouped(Runnable calls) {
+        lock.lock();
+        try {
+            int outerDepth = depth;
+            groupStart();
+            Batch group = requireOpenGroup();
+            Batch.Mark mark = group.mark();
+            try {
+                calls.run();
+                if (depth != outerDepth + 1 || group != openGroup) {
+                    throw new IllegalStateException("groupStart and groupEnd must pair up inside grouped");
+                }
+            } catch (RuntimeException | Error e) {
+                abandon(group, mark, outerDepth, e);
+                throw e;
+            }
+            Ticket ticket = group.newTicket(this);
+            groupEnd();
+            return ticket;
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    private void abandon(Batch group, Batch.Mark mark, int outerDepth, Throwable cause) {
+        if (group == openGroup) {
+            group.discardFrom(
+                    mark, new CollectiveException("The call never started, since its group threw " + cause, cause));
+            depth = outerDepth;
+            openGroup = depth == 0 ? null : group;
+        }
+    }
+
+    /** Spends the numbers of calls that were to follow a refused one. */
+    void skip(int calls) {
+        locked(() -> sequence += calls);
+    }
+
+    private Batch requireOpenGroup() {
+        Batch group = openGroup;
+        if (group == null) {
+            throw new IllegalStateException(
+                    "Cannot run groupEnd: " + (closed ? spec + " is closed" : "there is no groupStart before it"));
+        }
+        return group;
+    }
+
+    boolean isCallingThread() {
+        return callingThread == Thread.currentThread();
+    }
+
+    boolean hasOpenGroupOnThisThread() {
+        return openGroup != null && isCallingThread();
+    }
+
+    CollectiveException fail(String call, Throwable thrown) {
+        return outcomes.fail(call, thrown);
+    }
+
+    /** Takes no more calls, and returns whether any is still under way. */
+    boolean stop() {
+        closed = true;
+        return inBlockingCall || runningBatches.get() > 0;
+    }
+
+    /** After {@link #stop()}. No call blocks while a group is open, so the lock is soon free. */
+    void discardOpenGroup() {
+        if (openGroup != null) {
+            locked(() -> {
+                Batch group = openGroup;
+                if (group != null) {
+                    abandon(group, Batch.Mark.START, 0, new IllegalStateException(spec + " was closed"));
+                }
+            });
+        }
+    }
+
+    private void locked(Runnable action) {
+        lock.lock();
+        try {
+            action.run();
+        } finally {
+            lock.unlock();
+        }
+    }
+}

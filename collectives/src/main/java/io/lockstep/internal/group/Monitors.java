@@ -1,0 +1,32 @@
+package io.lockstep.internal.group;
+
+import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
+
+/** Waits that an interrupt does not end, since native code may still be using the caller's tensors. */
+final class Monitors {
+    static final long FOR_EVER = Long.MAX_VALUE;
+
+    private Monitors() {}
+
+    /** Returns whether the condition came true in time. An interrupt is kept for the caller. */
+    static boolean await(Object monitor, BooleanSupplier condition, long timeoutNanos) {
+        long start = System.nanoTime();
+        boolean interrupted = false;
+        synchronized (monitor) {
+            long left = timeoutNanos;
+            while (!condition.getAsBoolean() && left > 0) {
+                try {
+                    TimeUnit.NANOSECONDS.timedWait(monitor, left);
+                } catch (InterruptedException e) {
+                    interrupted = true;
+                }
+                left = timeoutNanos - (System.nanoTime() - start);
+            }
+            if (interrupted) {
+                Thread.currentThread().interrupt();
+            }
+            return condition.getAsBoolean();
+        }
+    }
+}

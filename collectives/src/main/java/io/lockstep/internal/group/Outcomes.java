@@ -1,0 +1,90 @@
+package io.lockstep.internal.group;
+
+import io.lockstep.CollectiveException;
+import io.lockstep.internal.call.GroupSpec;
+import io.lockstep.internal.call.History;
+import io.lockstep.internal.call.Operation;
+import io.lockstep.internal.dispatch.Dispatcher;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+
+/** Ends calls: records them, gives their tensors back, and words their failures. Thread-safe. */
+final class Outcomes {
+    private final GroupSpec spec;
+    private final Dispatcher dispatcher;
+    private final History history;
+    private final AtomicReference<@Nullable CollectiveException> first = new AtomicReference<>();
+
+    Outcomes(GroupSpec spec, Dispatcher dispatcher, History history) {
+        this.spec = spec;
+        this.dispatcher = dispatcher;
+        this.history = history;
+    }
+
+    void requireHealthy(Operation call) {
+        CollectiveException failure = first.get();
+        if (failure != null) {
+            throw new CollectiveException(
+                    "Cannot run " + call + ", since the group has failed: " + failure.getMessage(),
+                    failure.failedRank().orElse(-1),
+                    failure);
+        }
+    }
+
+    /** Runs collectives, and returns their failure if they have one. */
+    @Nullable
+    CollectiveException run(List<Operation> calls) {
+        CollectiveException failure = null;
+        try {
+            dispatcher.run(calls);
+        } catch (RuntimeException | Error e) {
+            failure = fail(
+                    calls.size() == 1
+                            ? calls.get(0).toString()
+                            : "The group of " + calls.size() + " calls from " + calls.get(0),
+                    e);
+        }
+        for (int i = 0; i < calls.size(); i++) {
+            finish(calls.get(i), failure == null);
+        }
+        return failure;
+    }
+
+    /** Runs a blocking send or receive, and returns its failure if it has one. */
+    @Nullable
+    CollectiveException runMessage(Operation call) {
+        CompletableFuture<@Nullable RuntimeException> outcome = new CompletableFuture<>();
+        dispatcher.postAndHelp(call, (message, thrown) -> outcome.complete(thrown));
+        return finishMessage(call, outcome.join());
+    }
+
+    @Nullable
+    CollectiveException finishMessage(Operation call, @Nullable RuntimeException thrown) {
+        CollectiveException failure = thrown == null ? null : fail(call.toString(), thrown);
+        finish(call, thrown == null);
+        return failure;
+    }
+
+    void finish(Operation call, boolean succeeded) {
+        history.noteFinished(call, succeeded);
+        call.release();
+    }
+
+    /** Makes sure that all ranks hear of it. If another failure came first, this one only followed from it. */
+    CollectiveException fail(String call, Throwable thrown) {
+        boolean isNews = dispatcher.failure().isEmpty();
+        dispatcher.abort(
+                thrown instanceof CollectiveException ? String.valueOf(thrown.getMessage()) : thrown.toString());
+        CollectiveException reported = dispatcher
+                .failure()
+                .orElseGet(() -> new CollectiveException("the group was closed", spec.rank(), null));
+        CollectiveException failure = new CollectiveException(
+                call + " failed on " + spec + ": " + reported.getMessage(),
+                reported.failedRank().orElse(-1),
+                isNews ? thrown : first.get());
+        first.compareAndSet(null, failure);
+        return failure;
+    }
+}

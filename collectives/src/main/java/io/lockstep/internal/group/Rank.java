@@ -1,0 +1,170 @@
+package io.lockstep.internal.group;
+
+import io.lockstep.CollectiveException;
+import io.lockstep.Device;
+import io.lockstep.ProcessGroup;
+import io.lockstep.Rendezvous;
+import io.lockstep.internal.call.GroupSpec;
+import io.lockstep.internal.call.History;
+import io.lockstep.internal.cpu.CpuBackend;
+import io.lockstep.internal.dispatch.Allocator;
+import io.lockstep.internal.dispatch.Daemons;
+import io.lockstep.internal.dispatch.Dispatcher;
+import io.lockstep.internal.dispatch.EngineDispatcher;
+import io.lockstep.internal.dispatch.FakeDispatcher;
+import io.lockstep.spi.BackendContext;
+import io.lockstep.spi.BackendProvider;
+import java.time.Duration;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
+import java.util.concurrent.SynchronousQueue;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/** Owns the parts of one rank of one group, and its subgroups: opens them, aborts them and closes them. */
+final class Rank {
+    private final GroupSpec spec;
+    private final Dispatcher dispatcher;
+    private final History history;
+    private final Issuer issuer;
+    private final @Nullable Rank parent;
+    private final Runnable stopThreads;
+    private final Set<Rank> subgroups = ConcurrentHashMap.newKeySet();
+    private final CompletableFuture<String> abortReason = new CompletableFuture<>();
+    private volatile boolean closed;
+
+    private record Context(ProcessGroup hostGroup, Device device, Duration timeout, Map<String, String> options)
+            implements BackendContext {}
+
+    private Rank(
+            GroupSpec spec, Dispatcher dispatcher, Executor background, Runnable stopThreads, @Nullable Rank parent) {
+        this.spec = spec;
+        this.dispatcher = dispatcher;
+        this.parent = parent;
+        this.stopThreads = stopThreads;
+        // What a back end does on its own host group is no part of the user's history.
+        boolean isUsers = parent != null && parent.spec.backend().equals(spec.backend());
+        this.history = new History(spec.name(), parent != null && isUsers ? parent.history : null);
+        this.issuer = new Issuer(spec, dispatcher, history, background);
+    }
+
+    static Rank fake(GroupSpec spec, @Nullable Rank parent) {
+        return new Rank(spec, new FakeDispatcher(spec), Runnable::run, () -> {}, parent).enrolled();
+    }
+
+    static Rank open(GroupSpec spec, Rendezvous rendezvous, CompletionStage<String> abortReason) {
+        Rank rank = open(spec, rendezvous, abortReason, null);
+        var unused = abortReason.thenAccept(rank::abort);
+        return rank;
+    }
+
+    Rank openSubgroup(GroupSpec subgroup, Rendezvous rendezvous) {
+        return open(subgroup, rendezvous, abortReason, this);
+    }
+
+    private static Rank open(
+            GroupSpec spec, Rendezvous rendezvous, CompletionStage<String> abortReason, @Nullable Rank parent) {
+        CpuBackend host;
+        try {
+            CpuBackend parentHost =
+                    parent != null && parent.dispatcher instanceof EngineDispatcher engine ? engine.host() : null;
+            host = CpuBackend.open(spec, rendezvous, parentHost, abortReason);
+        } catch (CollectiveException e) {
+            throw new CollectiveException(
+                    "Cannot open " + spec + ": " + e.getMessage(),
+                    e.failedRank().orElse(-1),
+                    e.getCause());
+        }
+        // Threads start on first use. A task that comes after the close runs where it is, and fails at once.
+        ThreadPoolExecutor background = new ThreadPoolExecutor(
+                0,
+                Integer.MAX_VALUE,
+                1,
+                TimeUnit.MINUTES,
+                new SynchronousQueue<>(),
+                Daemons.named("async"),
+                (task, pool) -> task.run());
+        EngineDispatcher dispatcher = new EngineDispatcher(spec, host, background);
+        Rank rank = new Rank(spec, dispatcher, background, background::shutdown, parent).enrolled();
+        if (spec.provider() != null) {
+            rank.openBackend(spec.provider(), dispatcher);
+        }
+        return rank;
+    }
+
+    private void openBackend(BackendProvider provider, EngineDispatcher engine) {
+        try {
+            ProcessGroup hostGroup = new Group(Splitter.twinOnHost(this));
+            engine.attach(provider.open(new Context(hostGroup, spec.device(), spec.timeout(), spec.options())));
+        } catch (RuntimeException | Error e) {
+            abort(e.toString());
+            CollectiveException reported = dispatcher.failure().orElseThrow();
+            close();
+            throw new CollectiveException(
+                    "Cannot open back end '" + spec.backend() + "' on " + spec + ": " + reported.getMessage(),
+                    reported.failedRank().orElse(-1),
+                    e);
+        }
+    }
+
+    private Rank enrolled() {
+        if (parent != null) {
+            parent.subgroups.add(this);
+            if (parent.abortReason.isDone()) {
+                abort(parent.abortReason.join());
+            }
+            if (parent.closed) {
+                close();
+            }
+        }
+        return this;
+    }
+
+    GroupSpec spec() {
+        return spec;
+    }
+
+    Issuer issuer() {
+        return issuer;
+    }
+
+    Dispatcher dispatcher() {
+        return dispatcher;
+    }
+
+    Allocator allocator() {
+        return dispatcher.allocator();
+    }
+
+    History history() {
+        return history;
+    }
+
+    void abort(String reason) {
+        dispatcher.abort(reason);
+        abortReason.complete(reason);
+        subgroups.forEach(subgroup -> subgroup.abort(reason));
+    }
+
+    void close() {
+        closed = true;
+        if (issuer.stop()) {
+            dispatcher.abort("its group was closed during a call; await all work first");
+        }
+        issuer.discardOpenGroup();
+        try {
+            dispatcher.close();
+        } finally {
+            subgroups.forEach(Rank::close);
+            stopThreads.run();
+            if (parent != null) {
+                parent.subgroups.remove(this);
+            }
+        }
+    }
+}

@@ -1,0 +1,117 @@
+package io.lockstep.internal.group;
+
+import io.lockstep.CollectiveException;
+import io.lockstep.Pending;
+import io.lockstep.Work;
+import io.lockstep.internal.cpu.CpuOptions;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** The work of an async call. It ends with its batch, unless the call is discarded before that is launched. */
+final class Ticket implements Work {
+    private final Issuer issuer;
+    private final Batch batch;
+    private final Completion discarded = new Completion();
+
+    Ticket(Issuer issuer, Batch batch) {
+        this.issuer = issuer;
+        this.batch = batch;
+    }
+
+    void discard(CollectiveException why) {
+        discarded.complete(why);
+    }
+
+    @Override
+    public void await() {
+        await(Duration.ofNanos(Monitors.FOR_EVER));
+    }
+
+    @Override
+    public void await(Duration timeout) {
+        requireAwaitable();
+        Completion completion = completion();
+        if (!completion.isDone()) {
+            if (issuer.isCallingThread()) {
+                batch.noteAwaited();
+            }
+            if (!completion.await(
+                    timeout.isNegative() ? 0 : CpuOptions.bounded(timeout).toNanos())) {
+                batch.timeOut(timeout);
+                completion.await(Monitors.FOR_EVER);
+            }
+        }
+        completion.report();
+    }
+
+    @Override
+    public boolean isCompleted() {
+        return completion().isDone();
+    }
+
+    @Override
+    @SuppressWarnings("NullAway") // Null is Void's only value.
+    public CompletableFuture<Void> future() {
+        return future(() -> null);
+    }
+
+    /** The result is asked for only after success. */
+    <T> Pending<T> withResult(Supplier<T> result) {
+        return new Pending<>() {
+            @Override
+            public T await() {
+                Ticket.this.await();
+                return result.get();
+            }
+
+            @Override
+            public T await(Duration timeout) {
+                Ticket.this.await(timeout);
+                return result.get();
+            }
+
+            @Override
+            public boolean isCompleted() {
+                return Ticket.this.isCompleted();
+            }
+
+            @Override
+            public CompletableFuture<T> future() {
+                return Ticket.this.future(result);
+            }
+        };
+    }
+
+    private <T> CompletableFuture<T> future(Supplier<T> result) {
+        CompletableFuture<T> future = new CheckedFuture<>(this::requireAwaitable);
+        discarded.follow(why -> settle(future, why, result));
+        batch.completion().follow(failure -> {
+            if (!discarded.isDone()) {
+                settle(future, failure, result);
+            }
+        });
+        return future;
+    }
+
+    private static <T> void settle(
+            CompletableFuture<T> future, @Nullable CollectiveException failure, Supplier<T> result) {
+        if (failure == null) {
+            future.complete(result.get());
+        } else {
+            future.completeExceptionally(failure);
+        }
+    }
+
+    private Completion completion() {
+        return discarded.isDone() ? discarded : batch.completion();
+    }
+
+    private void requireAwaitable() {
+        if (issuer.hasOpenGroupOnThisThread() || !(batch.isLaunched() || discarded.isDone())) {
+            throw new IllegalStateException(
+                    "Cannot wait inside an open group, since nothing starts before the outermost groupEnd");
+        }
+    }
+}

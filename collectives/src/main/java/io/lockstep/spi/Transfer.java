@@ -1,0 +1,11 @@
+package io.lockstep.spi;
+
+import io.lockstep.Tensor;
+
+/** One send or receive of {@link Backend#transfer}. The tensor is on the group's device, and lent for that call. */
+public interface Transfer {
+    /** Returns the rank at the other end. */
+    int peer();
+
+    Tensor tensor();
+}
