@@ -76,7 +76,17 @@
             </goals>
             <configuration>
               <createDependencyReducedPom>false</createDependencyReducedPom>
-              <!-- JNA keeps its package, to which the symbols of its own native library are tied. -->
+              <!-- Spark has older copies of these. JNA keeps its package, to which its native symbols are tied. -->
+              <relocations>
+                <relocation>
+                  <pattern>com.esotericsoftware</pattern>
+                  <shadedPattern>io.lockstep.internal.shaded.com.esotericsoftware</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>org.objenesis</pattern>
+                  <shadedPattern>io.lockstep.internal.shaded.org.objenesis</shadedPattern>
+                </relocation>
+              </relocations>
               <filters>
                 <filter>
                   <artifact>*:*</artifact>
