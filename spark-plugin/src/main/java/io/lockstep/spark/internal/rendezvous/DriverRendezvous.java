@@ -26,6 +26,9 @@ public final class DriverRendezvous implements Rendezvous {
     private static final Duration REPLY_MARGIN = Duration.ofSeconds(30);
     private static final Duration LONGEST_WAIT = Duration.ofDays(36_500);
 
+    // An executor process serves one driver, and looking it up again would double the round trips of each opening.
+    private static volatile Optional<RpcEndpointRef> remoteEndpoint = Optional.empty();
+
     private final BarrierTaskContext task;
 
     public DriverRendezvous(BarrierTaskContext task) {
@@ -51,7 +54,15 @@ public final class DriverRendezvous implements Rendezvous {
         SparkEnv env = SparkEnv.get();
         if (env.executorId().equals("driver")) {
             RendezvousEndpoint.installInLocalMode(env);
+            return lookUpEndpoint(env);
         }
+        if (remoteEndpoint.isEmpty()) {
+            lookUpEndpoint(env).ifPresent(found -> remoteEndpoint = Optional.of(found));
+        }
+        return remoteEndpoint;
+    }
+
+    private static Optional<RpcEndpointRef> lookUpEndpoint(SparkEnv env) {
         try {
             return Optional.of(RpcUtils.makeDriverRef(RendezvousEndpoint.NAME, env.conf(), env.rpcEnv()));
         } catch (Exception e) {
