@@ -2,6 +2,7 @@ package io.lockstep.internal.objects;
 
 import com.esotericsoftware.kryo.Kryo;
 import com.esotericsoftware.kryo.KryoException;
+import com.esotericsoftware.kryo.KryoSerializable;
 import com.esotericsoftware.kryo.Serializer;
 import com.esotericsoftware.kryo.SerializerFactory.FieldSerializerFactory;
 import com.esotericsoftware.kryo.serializers.CollectionSerializer;
@@ -16,12 +17,17 @@ import java.lang.reflect.Modifier;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Calendar;
+import java.util.Date;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.LinkedList;
+import java.util.Locale;
 import java.util.Set;
+import java.util.TimeZone;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 import org.objenesis.strategy.StdInstantiatorStrategy;
 
@@ -41,7 +47,10 @@ final class CarefulKryo extends Kryo {
             HashSet.class,
             LinkedHashSet.class,
             HashMap.class,
-            LinkedHashMap.class);
+            ConcurrentHashMap.class);
+
+    // Kryo drops a Timestamp's nanoseconds, a Locale's script, and the rules of a TimeZone.
+    private static final Set<Class<?>> APPROXIMATED = Set.of(Date.class, Calendar.class, TimeZone.class, Locale.class);
 
     CarefulKryo(ClassLoader loader) {
         setClassLoader(loader);
@@ -60,10 +69,28 @@ final class CarefulKryo extends Kryo {
         if (ScalaSingletonSerializer.serves(type)) {
             return new ScalaSingletonSerializer();
         }
+        if (SnapshotSerializer.serves(type)) {
+            return new SnapshotSerializer();
+        }
+        if (type == LinkedHashMap.class) {
+            return new LinkedHashMapSerializer();
+        }
         Serializer<?> usual = super.getDefaultSerializer(type);
-        boolean onlyCopiesElements =
-                usual.getClass() == CollectionSerializer.class || usual.getClass() == MapSerializer.class;
-        return onlyCopiesElements && !PLAIN_COLLECTIONS.contains(type) ? newDefaultSerializer(type) : usual;
+        return mayLoseData(usual, type) ? newDefaultSerializer(type) : usual;
+    }
+
+    private static boolean mayLoseData(Serializer<?> usual, Class<?> type) {
+        if (type.isArray() || Enum.class.isAssignableFrom(type) || KryoSerializable.class.isAssignableFrom(type)) {
+            return false;
+        }
+        if (!type.getModule().isNamed()) {
+            // Kryo would write just what the JDK's class or interface has, and none of the subclass's own state.
+            return usual instanceof CollectionSerializer
+                    || usual instanceof MapSerializer
+                    || lineOf(type).anyMatch(CarefulKryo::hasClosedFields);
+        }
+        boolean isGeneric = usual.getClass() == CollectionSerializer.class || usual.getClass() == MapSerializer.class;
+        return isGeneric ? !PLAIN_COLLECTIONS.contains(type) : lineOf(type).anyMatch(APPROXIMATED::contains);
     }
 
     @Override

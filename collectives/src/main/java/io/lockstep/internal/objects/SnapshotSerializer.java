@@ -1,0 +1,87 @@
+package io.lockstep.internal.objects;
+
+import com.esotericsoftware.kryo.Kryo;
+import com.esotericsoftware.kryo.Serializer;
+import com.esotericsoftware.kryo.io.Input;
+import com.esotericsoftware.kryo.io.Output;
+import java.io.Serializable;
+import java.util.AbstractMap;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Queue;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.SortedSet;
+
+/**
+ * The JDK's unmodifiable collections, views and entries, such as {@code List.of} and {@code subList}. They arrive as
+ * unmodifiable copies in the same order. Kryo's own serialisers miss most of them, and refuse null elements.
+ */
+final class SnapshotSerializer extends Serializer<Object> {
+    static boolean serves(Class<?> type) {
+        String name = type.getName();
+        boolean isViewOrFrozen = !Serializable.class.isAssignableFrom(type)
+                || name.startsWith("java.util.ImmutableCollections$")
+                || name.startsWith("java.util.Collections$Unmodifiable");
+        return name.startsWith("java.util.")
+                && isViewOrFrozen
+                && isAny(type, List.of(Collection.class, Map.class, Map.Entry.class))
+                && !isAny(type, List.of(SortedSet.class, SortedMap.class, Queue.class));
+    }
+
+    private static boolean isAny(Class<?> type, List<Class<?>> kinds) {
+        return kinds.stream().anyMatch(kind -> kind.isAssignableFrom(type));
+    }
+
+    @Override
+    public void write(Kryo kryo, Output output, Object value) {
+        List<Object> items = new ArrayList<>();
+        if (value instanceof Map.Entry<?, ?> entry) {
+            Collections.addAll(items, entry.getKey(), entry.getValue());
+        } else if (value instanceof Map<?, ?> map) {
+            map.forEach((key, mapped) -> Collections.addAll(items, key, mapped));
+        } else {
+            items.addAll((Collection<?>) value);
+        }
+        output.writeVarInt(items.size(), true);
+        items.forEach(item -> kryo.writeClassAndObject(output, item));
+    }
+
+    @Override
+    public Object read(Kryo kryo, Input input, Class<?> type) {
+        int count = input.readVarInt(true);
+        if (Map.Entry.class.isAssignableFrom(type)) {
+            return new AbstractMap.SimpleImmutableEntry<>(
+                    kryo.readClassAndObject(input), kryo.readClassAndObject(input));
+        }
+        if (Map.class.isAssignableFrom(type)) {
+            Map<Object, Object> entries = new LinkedHashMap<>();
+            Object frozen = announced(kryo, Collections.unmodifiableMap(entries));
+            for (int i = 0; i < count; i += 2) {
+                entries.put(kryo.readClassAndObject(input), kryo.readClassAndObject(input));
+            }
+            return frozen;
+        }
+        Collection<Object> elements = Set.class.isAssignableFrom(type) ? new LinkedHashSet<>() : new ArrayList<>();
+        Object frozen = announced(
+                kryo,
+                elements instanceof Set<Object> set
+                        ? Collections.unmodifiableSet(set)
+                        : Collections.unmodifiableList((List<Object>) elements));
+        for (int i = 0; i < count; i++) {
+            elements.add(kryo.readClassAndObject(input));
+        }
+        return frozen;
+    }
+
+    /** Before its elements are read, since they may refer back to it. */
+    private static Object announced(Kryo kryo, Object container) {
+        kryo.reference(container);
+        return container;
+    }
+}
