@@ -13,6 +13,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -128,6 +129,31 @@ class FailureTest {
             released.countDown();
             return null;
         });
+    }
+
+    @Test
+    void aGroupCanBeAbortedWhileItConnectsToAFrozenPeer() {
+        CompletableFuture<String> reason = new CompletableFuture<>();
+        CompletableFuture<byte[]> frozenCard = new CompletableFuture<>();
+        CompletableFuture<List<byte[]>> thaw = new CompletableFuture<>();
+        ProcessGroup.Builder frozen = secondOfTwo().rendezvous((rank, size, card, timeout) -> {
+            frozenCard.complete(card);
+            return thaw.join();
+        });
+        new Thread(() -> failureOf(frozen::open)).start();
+        ProcessGroup.Builder dialling = secondOfTwo()
+                .rank(0)
+                .abortOn(reason)
+                .rendezvous((rank, size, card, timeout) -> {
+                    reason.completeOnTimeout("the job was cancelled", 100, TimeUnit.MILLISECONDS);
+                    return List.of(card, frozenCard.join());
+                });
+        assertThat(failureOf(dialling::open)).hasMessageContaining("the job was cancelled");
+        thaw.complete(List.of());
+    }
+
+    private static ProcessGroup.Builder secondOfTwo() {
+        return ProcessGroup.builder().rank(1).size(2).option("address", "127.0.0.1");
     }
 
     @Test
