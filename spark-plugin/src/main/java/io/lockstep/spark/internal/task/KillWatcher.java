@@ -1,28 +1,30 @@
 package io.lockstep.spark.internal.task;
 
-import io.lockstep.ProcessGroup;
 import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
 import java.util.concurrent.locks.LockSupport;
 import org.apache.spark.TaskContext;
 
-/** Aborts a group when its task is killed. Spark only raises a flag, which a call blocked in native code never sees. */
+/** Notices that a task is killed. Spark only raises a flag, which a call blocked in native code never sees. */
 final class KillWatcher {
     private static final Duration POLL = Duration.ofMillis(20);
 
     private final TaskContext task;
-    private final ProcessGroup group;
+    private final CompletableFuture<String> killed = new CompletableFuture<>();
     private final Thread thread;
     private volatile boolean stopped;
 
-    KillWatcher(TaskContext task, ProcessGroup group) {
+    KillWatcher(TaskContext task) {
         this.task = task;
-        this.group = group;
         this.thread = new Thread(this::watch, "lockstep-kill-watcher-" + task.taskAttemptId());
     }
 
-    void start() {
+    /** Returns the reason for the kill, which comes only if there is one. */
+    CompletionStage<String> start() {
         thread.setDaemon(true);
         thread.start();
+        return killed;
     }
 
     void stop() {
@@ -33,7 +35,7 @@ final class KillWatcher {
     private void watch() {
         while (!stopped) {
             if (task.isInterrupted()) {
-                group.abort("Spark killed its task: " + task.getKillReason().get());
+                killed.complete("Spark killed its task: " + task.getKillReason().get());
                 return;
             }
             LockSupport.parkNanos(POLL.toNanos());

@@ -43,7 +43,9 @@ public final class TaskGroups {
                 .option("reproducible", settings.get(Settings.REPRODUCIBLE));
         TaskNetwork.configure(builder, settings);
         TaskDevice.configure(builder, task, settings);
-        ProcessGroup group = builder.open();
+        KillWatcher watcher = new KillWatcher(task);
+        task.addTaskCompletionListener((TaskCompletionListener) ended -> watcher.stop());
+        ProcessGroup group = builder.abortOn(watcher.start()).open();
         bindToTask(group, task);
         return group;
     }
@@ -61,18 +63,15 @@ public final class TaskGroups {
     }
 
     private static void bindToTask(ProcessGroup group, BarrierTaskContext task) {
-        KillWatcher watcher = new KillWatcher(task, group);
         OPEN.put(task, group);
         task.addTaskCompletionListener((TaskCompletionListener) ended -> {
             OPEN.remove(task);
-            watcher.stop();
             group.close();
         });
         task.addTaskFailureListener((failed, error) -> {
             group.abort(Failures.describe(error));
             Failures.letCulpritReportFirst(task, error);
         });
-        watcher.start();
     }
 
     private static Map<String, String> localProperties(TaskContext task) {
