@@ -95,6 +95,13 @@
                     <exclude>**/module-info.class</exclude>
                   </excludes>
                 </filter>
+                <!-- Its licence is Apache-2.0, like ours, and would collide with JNA's file of the same name. -->
+                <filter>
+                  <artifact>org.objenesis:objenesis</artifact>
+                  <excludes>
+                    <exclude>META-INF/LICENSE</exclude>
+                  </excludes>
+                </filter>
               </filters>
               <transformers>
                 <transformer implementation="org.apache.maven.plugins.shade.resource.ServicesResourceTransformer"/>
