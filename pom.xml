@@ -24,6 +24,7 @@
     <module>spark-runtime/4</module>
     <module>spark-plugin</module>
     <module>examples</module>
+    <module>benchmarks</module>
   </modules>
 
   <properties>

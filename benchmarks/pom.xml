@@ -18,9 +18,10 @@
       <version>${project.version}</version>
     </dependency>
     <dependency>
-      <groupId>org.apache.spark</groupId>
-      <artifactId>spark-sql_2.12</artifactId>
-      <version>${spark3.version}</version>
+      <groupId>io.lockstep</groupId>
+      <artifactId>lockstep-spark-runtime-3.5</artifactId>
+      <version>${project.version}</version>
+      <type>pom</type>
       <scope>provided</scope>
     </dependency>
     <dependency>
@@ -29,4 +30,8 @@
       <scope>provided</scope>
     </dependency>
   </dependencies>
+
+  <build>
+    <finalName>lockstep-benchmarks</finalName>
+  </build>
 </project>

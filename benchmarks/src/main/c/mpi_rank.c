@@ -1,4 +1,4 @@
-/* One MPI rank of the benchmark. It follows the same method, and prints the same lines, as LockstepRank.java. */
+/* One MPI rank of the benchmark. It follows the same method, and prints the same lines, as Sampler.java. */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>

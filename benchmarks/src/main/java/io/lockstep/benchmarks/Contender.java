@@ -15,27 +15,27 @@ import java.util.stream.IntStream;
 final class Contender {
     private final String name;
     private final List<List<String>> commands;
-    private final Map<Integer, List<Double>> samples = new HashMap<>();
+    private final Map<String, List<Double>> samples = new HashMap<>();
 
     private Contender(String name, List<List<String>> commands) {
         this.name = name;
         this.commands = commands;
     }
 
-    static Contender lockstep(String memory, int ranks, Path folder) {
+    static Contender lockstep(Class<?> program, String mode, int ranks, Path folder) {
         String java = Path.of(System.getProperty("java.home"), "bin", "java").toString();
         return new Contender(
-                "Lockstep, " + memory,
+                "Lockstep, " + mode,
                 IntStream.range(0, ranks)
                         .mapToObj(rank -> List.of(
                                 java,
                                 "-cp",
                                 System.getProperty("java.class.path"),
-                                LockstepRank.class.getName(),
+                                program.getName(),
                                 String.valueOf(rank),
                                 String.valueOf(ranks),
                                 folder.toString(),
-                                memory))
+                                mode))
                         .toList());
     }
 
@@ -55,7 +55,8 @@ final class Contender {
             for (List<String> command : commands) {
                 List<String> line = new ArrayList<>(command);
                 sizes.forEach(size -> line.add(size.toString()));
-                processes.add(new ProcessBuilder(line).redirectError(Redirect.INHERIT).start());
+                processes.add(
+                        new ProcessBuilder(line).redirectError(Redirect.INHERIT).start());
             }
             // Rank 0 alone prints.
             processes.get(0).inputReader(UTF_8).lines().forEach(this::note);
@@ -69,15 +70,14 @@ final class Contender {
         }
     }
 
-    double medianMicros(int size) {
-        return Median.of(samples.getOrDefault(size, List.of()));
+    double medianMicros(String key) {
+        return Percentile.of(samples.getOrDefault(key, List.of()), 50);
     }
 
     private void note(String line) {
         String[] words = line.split(" ", -1);
         if (words[0].equals("sample")) {
-            samples.computeIfAbsent(Integer.valueOf(words[1]), size -> new ArrayList<>())
-                    .add(Double.valueOf(words[2]));
+            samples.computeIfAbsent(words[1], key -> new ArrayList<>()).add(Double.valueOf(words[2]));
         }
     }
 }

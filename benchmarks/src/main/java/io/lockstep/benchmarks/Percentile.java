@@ -1,0 +1,12 @@
+package io.lockstep.benchmarks;
+
+import java.util.List;
+
+/** Benchmarks report percentiles, since a stray pause moves a mean. */
+final class Percentile {
+    private Percentile() {}
+
+    static double of(List<Double> samples, int percent) {
+        return samples.stream().sorted().toList().get(samples.size() * percent / 100);
+    }
+}
