@@ -8,8 +8,9 @@ import java.util.Map;
 /** What a back end is opened with. */
 public interface BackendContext {
     /**
-     * Returns a cpu group of the same ranks for the back end alone, which gives the rank and size and can carry a library's token. The back
-     * end may call on it while it opens and while it runs a call, and does not close it.
+     * Returns a cpu group of the same ranks for the back end alone, which gives the rank and size and can carry a
+     * library's token. The back end may call on it while it opens and while it runs a call, and does not close it. A
+     * call on it throws once the back end's own group has failed.
      */
     ProcessGroup hostGroup();
 

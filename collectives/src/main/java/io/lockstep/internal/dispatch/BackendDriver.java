@@ -1,6 +1,7 @@
 package io.lockstep.internal.dispatch;
 
 import io.lockstep.CollectiveException;
+import io.lockstep.ProcessGroup;
 import io.lockstep.internal.Guard;
 import io.lockstep.internal.call.GroupSpec;
 import io.lockstep.internal.call.Kinds;
@@ -26,15 +27,17 @@ final class BackendDriver {
 
     private final GroupSpec spec;
     private final Backend backend;
+    private final ProcessGroup hostGroup;
     private final Dispatcher group;
     private final Derived derived;
     private final boolean reproducible;
     private final ScheduledThreadPoolExecutor watcher = new ScheduledThreadPoolExecutor(1, Daemons.named("watch"));
     private final Guard guard;
 
-    BackendDriver(GroupSpec spec, Backend backend, Dispatcher group) {
+    BackendDriver(GroupSpec spec, Backend backend, ProcessGroup hostGroup, Dispatcher group) {
         this.spec = spec;
         this.backend = backend;
+        this.hostGroup = hostGroup;
         this.group = group;
         this.derived = new Derived(spec, backend, group.allocator());
         this.reproducible = new CpuOptions(spec.options()).reproducible();
@@ -91,14 +94,20 @@ final class BackendDriver {
 
     private void watch(String call, long sequence, long start) {
         if (guard.isClosed()) {
-            backend.abort("the group was closed during a call");
+            release("the group was closed during a call");
             return;
         }
         if (System.nanoTime() - start > spec.timeout().toNanos()) {
             group.timeOut(call, sequence, spec.timeout());
         }
         Optional<CollectiveException> failure = group.failure();
-        failure.ifPresent(reported -> backend.abort(String.valueOf(reported.getMessage())));
+        failure.ifPresent(reported -> release(String.valueOf(reported.getMessage())));
+    }
+
+    /** The back end may be waiting in a call on its host group, which does not hear of this group's failure. */
+    private void release(String reason) {
+        hostGroup.abort(reason);
+        backend.abort(reason);
     }
 
     Map<String, Long> bytesSent() {

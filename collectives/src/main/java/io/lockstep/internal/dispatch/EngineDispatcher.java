@@ -1,6 +1,7 @@
 package io.lockstep.internal.dispatch;
 
 import io.lockstep.CollectiveException;
+import io.lockstep.ProcessGroup;
 import io.lockstep.internal.call.GroupSpec;
 import io.lockstep.internal.call.Kinds;
 import io.lockstep.internal.call.Label;
@@ -45,8 +46,8 @@ public final class EngineDispatcher implements Dispatcher {
     }
 
     /** Takes the group's other back end, which can only be opened once the cpu engine works. */
-    public void attach(Backend backend) {
-        driver = new BackendDriver(spec, backend, this);
+    public void attach(Backend backend, ProcessGroup hostGroup) {
+        driver = new BackendDriver(spec, backend, hostGroup, this);
     }
 
     @Override

@@ -100,7 +100,8 @@ final class Rank {
     private void openBackend(BackendProvider provider, EngineDispatcher engine) {
         try {
             ProcessGroup hostGroup = new Group(Splitter.twinOnHost(this));
-            engine.attach(provider.open(new Context(hostGroup, spec.device(), spec.timeout(), spec.options())));
+            engine.attach(
+                    provider.open(new Context(hostGroup, spec.device(), spec.timeout(), spec.options())), hostGroup);
         } catch (RuntimeException | Error e) {
             abort(e.toString());
             CollectiveException reported = dispatcher.failure().orElseThrow();
