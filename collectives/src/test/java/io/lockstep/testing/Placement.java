@@ -31,6 +31,10 @@ public enum Placement {
                 };
     }
 
+    public boolean offersSharedMemory(int rank) {
+        return this != TCP && (this != SOME_REFUSE || rank % 3 != 1);
+    }
+
     public <T> List<T> run(int size, RankFunction<T> body) {
         return run(size, (rank, builder) -> {}, body);
     }
@@ -61,7 +65,7 @@ public enum Placement {
                 .timeout(Duration.ofMinutes(1))
                 .option("address", "127.0.0.1")
                 .option("host", hostOf(rank))
-                .option("transport", this == TCP || (this == SOME_REFUSE && rank % 3 == 1) ? "tcp" : "auto");
+                .option("transport", offersSharedMemory(rank) ? "auto" : "tcp");
     }
 
     private static <T> T runRank(
