@@ -1,0 +1,54 @@
+package io.lockstep.conformance;
+
+import io.lockstep.DType;
+import io.lockstep.Device;
+import io.lockstep.ProcessGroup;
+import io.lockstep.Tensor;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+
+/** One rank's memory, case after case. It outlives groups, since fresh pages cost more than most calls. */
+final class Workspace {
+    private static final int PRIVATE_BYTES = 20 << 20;
+    private static final int ALIGNMENT = 64;
+
+    private final Bits bits = new Bits();
+    private final List<Tensor> taken = new ArrayList<>();
+    private final ByteBuffer privateMemory = ByteBuffer.allocateDirect(PRIVATE_BYTES);
+    private ProcessGroup group;
+    private boolean wraps;
+
+    void begin(ProcessGroup newGroup, Memory memory) {
+        group = newGroup;
+        wraps = memory.isWrappedOn(group.rank());
+        // A wrapped buffer may start at any byte, even inside what would be an aligned element.
+        privateMemory.position(group.rank() / 2 % Long.BYTES);
+    }
+
+    Bits bits() {
+        return bits;
+    }
+
+    Tensor take(DType dtype, long count) {
+        if (wraps && group.device().equals(Device.CPU)) {
+            int bytes = Math.toIntExact(count * dtype.byteSize());
+            ByteBuffer slice = privateMemory.slice(privateMemory.position(), bytes);
+            privateMemory.position(privateMemory.position() + (bytes / ALIGNMENT + 1) * ALIGNMENT);
+            return own(Tensor.wrap(slice, dtype));
+        }
+        Tensor allocated = own(group.allocate(dtype, count));
+        return wraps ? own(Tensor.wrap(group.device(), allocated.address(), dtype, count)) : allocated;
+    }
+
+    /** Closes the tensor when the case ends. */
+    Tensor own(Tensor tensor) {
+        taken.add(tensor);
+        return tensor;
+    }
+
+    void end() {
+        taken.forEach(Tensor::close);
+        taken.clear();
+    }
+}
