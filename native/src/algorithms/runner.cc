@@ -14,6 +14,32 @@ size_t payload_capacity(const Topology& topology, size_t ride_limit) {
   return std::max(std::min(256 * kKiB, 2 * kMiB / static_cast<size_t>(topology.size())), 2 * ride_limit + kCacheLine);
 }
 
+// The span from the lowest to the highest of some memory. It spares most calls the comparison with every earlier one.
+class Hull {
+ public:
+  void add_outputs_of(const Call& call) {
+    for (int i = 0; i < call.output_count(); ++i) {
+      low_ = std::min(low_, start_of(call.output(i)));
+      high_ = std::max(high_, start_of(call.output(i)) + call.output(i).size());
+    }
+  }
+
+  [[nodiscard]] bool may_hold_input_of(const Call& call) const {
+    for (int i = 0; i < call.input_count(); ++i) {
+      if (start_of(call.input(i)) < high_ && low_ < start_of(call.input(i)) + call.input(i).size()) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+ private:
+  static uintptr_t start_of(Bytes bytes) { return reinterpret_cast<uintptr_t>(bytes.data()); }
+
+  uintptr_t low_ = UINTPTR_MAX;
+  uintptr_t high_ = 0;
+};
+
 }  // namespace
 
 Runner::Runner(const Topology& topology, Exchange& exchange)
@@ -61,10 +87,14 @@ void Runner::run(std::span<const lockstep_call> calls) {
 void Runner::board_round(std::span<const lockstep_call> calls, Gossip::Header& header) {
   Bytes space = gossip_.payload_space();
   size_t count = 0;
-  while (count < std::min(calls.size(), kMostCallsInRound) &&
-         !reads_output_of(view(calls[count]), calls.first(count)) &&
-         board(view(calls[count]), context_.topology, ride_limit_, space)) {
-    ++count;
+  Hull written;
+  for (; count < std::min(calls.size(), kMostCallsInRound); ++count) {
+    const Call call = view(calls[count]);
+    if ((written.may_hold_input_of(call) && reads_output_of(call, calls.first(count))) ||
+        !board(call, context_.topology, ride_limit_, space)) {
+      break;
+    }
+    written.add_outputs_of(call);
   }
   header.calls = static_cast<uint16_t>(count);
   header.size = static_cast<uint32_t>(gossip_.payload_space().size() - space.size());

@@ -9,8 +9,8 @@ import java.util.Arrays;
 
 /** Times calls on one rank's JVM. A sample is the slowest rank's mean time for a call, over about 4 ms of calls. */
 final class Sampler {
-    /** Long enough for the JIT compiler to finish. */
-    static final double COMPILE_SECONDS = 2;
+    /** Long enough for the JIT compiler to finish, while the ranks take both cores from it. */
+    static final double COMPILE_SECONDS = 5;
 
     private static final double WARM_UP_SECONDS = 0.1;
     private static final double SAMPLE_SECONDS = 0.004;

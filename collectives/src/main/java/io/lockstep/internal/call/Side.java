@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A call's inputs or its outputs: first as the caller gave them, and then pinned. */
 public final class Side {
-    private final List<TensorView> tensors = new ArrayList<>();
+    private final List<TensorView> tensors = new ArrayList<>(1);
     private Form form = Form.ABSENT;
     private @Nullable Tensor givenTensor;
     private @Nullable List<? extends Tensor> givenList;

@@ -17,6 +17,7 @@ import org.jspecify.annotations.Nullable;
 final class Batch {
     private final Dispatcher dispatcher;
     private final Outcomes outcomes;
+    private final Lane lane;
     private final List<Operation> collectives = new ArrayList<>();
     private final List<Operation> messages = new ArrayList<>();
     private final List<Ticket> tickets = new ArrayList<>();
@@ -31,7 +32,8 @@ final class Batch {
         static final Mark START = new Mark(0, 0, 0);
     }
 
-    Batch(Dispatcher dispatcher, Outcomes outcomes) {
+    Batch(Dispatcher dispatcher, Outcomes outcomes, Lane lane) {
+        this.lane = lane;
         this.dispatcher = dispatcher;
         this.outcomes = outcomes;
     }
@@ -87,7 +89,7 @@ final class Batch {
     }
 
     /** {@code onEnd} runs before anybody learns that the batch is done. */
-    void launch(Lane lane, Runnable onEnd) {
+    void launch(Runnable onEnd) {
         launched = true;
         unfinished.set(messages.size() + 1);
         if (!messages.isEmpty()) {
@@ -125,6 +127,11 @@ final class Batch {
         if (!messages.isEmpty()) {
             dispatcher.noteAwaited(messages);
         }
+    }
+
+    /** For a thread that will wait without limit. */
+    void help() {
+        lane.helpUntil(() -> collectivesDone);
     }
 
     void timeOut(Duration waited) {

@@ -47,9 +47,9 @@ final class Issuer {
         this.checks = new Checks(spec);
         this.lane = new Lane(background);
         this.selfMessages = new SelfMessages(spec.rank());
-        Batch empty = new Batch(dispatcher, outcomes);
+        Batch empty = new Batch(dispatcher, outcomes, lane);
         this.nothingToWaitFor = empty.newTicket(this);
-        empty.launch(lane, () -> {});
+        empty.launch(() -> {});
     }
 
     /** Takes the lock, and a collective's number. The number is spent even if the call is refused. */
@@ -86,7 +86,7 @@ final class Issuer {
             return nothingToWaitFor;
         }
         callingThread = Thread.currentThread();
-        Batch batch = group == null ? new Batch(dispatcher, outcomes) : group;
+        Batch batch = group == null ? new Batch(dispatcher, outcomes, lane) : group;
         batch.add(call);
         Ticket ticket = batch.newTicket(this);
         if (group == null) {
@@ -155,7 +155,7 @@ final class Issuer {
     private void launch(Batch batch) {
         batch.messages().forEach(selfMessages::note);
         runningBatches.incrementAndGet();
-        batch.launch(lane, runningBatches::decrementAndGet);
+        batch.launch(runningBatches::decrementAndGet);
     }
 
     void groupStart() {
@@ -165,7 +165,7 @@ final class Issuer {
             }
             callingThread = Thread.currentThread();
             if (depth++ == 0) {
-                openGroup = new Batch(dispatcher, outcomes);
+                openGroup = new Batch(dispatcher, outcomes, lane);
             }
         });
     }

@@ -3,11 +3,18 @@ package io.lockstep.internal.group;
 import java.util.ArrayDeque;
 import java.util.Queue;
 import java.util.concurrent.Executor;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
 
-/** Runs async collectives one after another in the background. Thread-safe. */
+/**
+ * Runs async collectives one after another. A background thread does that, unless a thread that would only wait gets
+ * there first, which saves waking two sleepers. Thread-safe.
+ */
 final class Lane {
     private final Executor background;
     private final Queue<Runnable> queue = new ArrayDeque<>();
+    private boolean taken;
+    private boolean backgroundIsComing;
     private volatile boolean busy;
 
     Lane(Executor background) {
@@ -18,33 +25,58 @@ final class Lane {
     void add(Runnable task) {
         synchronized (this) {
             queue.add(task);
-            if (busy) {
-                return;
-            }
             busy = true;
         }
-        background.execute(this::drain);
+        callBackgroundIfNeeded();
     }
 
     /** A blocking call waits here for its turn, and then runs on its caller's thread. */
     void awaitIdle() {
         if (busy) {
+            helpUntil(() -> false);
             Monitors.await(this, () -> !busy, Monitors.FOR_EVER);
         }
     }
 
-    private void drain() {
-        while (true) {
-            Runnable task;
-            synchronized (this) {
-                task = queue.poll();
-                if (task == null) {
-                    busy = false;
-                    notifyAll();
-                    return;
-                }
+    /** Runs tasks on this thread until the condition holds, unless another thread is running them. */
+    void helpUntil(BooleanSupplier done) {
+        synchronized (this) {
+            if (taken) {
+                return;
             }
+            taken = true;
+        }
+        for (Runnable task = next(done); task != null; task = next(done)) {
             task.run();
         }
+        callBackgroundIfNeeded();
+    }
+
+    private synchronized @Nullable Runnable next(BooleanSupplier done) {
+        if (!queue.isEmpty() && !done.getAsBoolean()) {
+            return queue.remove();
+        }
+        taken = false;
+        busy = !queue.isEmpty();
+        notifyAll();
+        return null;
+    }
+
+    @SuppressWarnings("ThreadPriorityCheck") // Nothing relies on the yield.
+    private void callBackgroundIfNeeded() {
+        synchronized (this) {
+            if (queue.isEmpty() || taken || backgroundIsComing) {
+                return;
+            }
+            backgroundIsComing = true;
+        }
+        background.execute(() -> {
+            // With no core to spare we have displaced the caller, who may be about to do the work itself.
+            Thread.yield();
+            synchronized (this) {
+                backgroundIsComing = false;
+            }
+            helpUntil(() -> false);
+        });
     }
 }

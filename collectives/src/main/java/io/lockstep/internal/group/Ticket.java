@@ -26,24 +26,39 @@ final class Ticket implements Work {
 
     @Override
     public void await() {
-        await(Duration.ofNanos(Monitors.FOR_EVER));
+        if (mustWait()) {
+            batch.help();
+        }
+        finishWaiting();
     }
 
     @Override
     public void await(Duration timeout) {
-        requireAwaitable();
-        Completion completion = completion();
-        if (!completion.isDone()) {
-            if (issuer.isCallingThread()) {
-                batch.noteAwaited();
-            }
-            if (!completion.await(
-                    timeout.isNegative() ? 0 : CpuOptions.bounded(timeout).toNanos())) {
-                batch.timeOut(timeout);
-                completion.await(Monitors.FOR_EVER);
-            }
+        if (mustWait()
+                && !completion()
+                        .await(
+                                timeout.isNegative()
+                                        ? 0
+                                        : CpuOptions.bounded(timeout).toNanos())) {
+            batch.timeOut(timeout);
         }
-        completion.report();
+        finishWaiting();
+    }
+
+    private boolean mustWait() {
+        requireAwaitable();
+        if (isCompleted()) {
+            return false;
+        }
+        if (issuer.isCallingThread()) {
+            batch.noteAwaited();
+        }
+        return true;
+    }
+
+    private void finishWaiting() {
+        completion().await(Monitors.FOR_EVER);
+        completion().report();
     }
 
     @Override
