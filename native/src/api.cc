@@ -4,7 +4,7 @@
 
 struct lockstep_block {
   std::shared_ptr<lockstep::Heap> heap;
-  lockstep::Bytes bytes;
+  lockstep::Heap::Block memory;
 };
 
 namespace {
@@ -108,10 +108,10 @@ lockstep_block* lockstep_allocate(lockstep_group* group, int64_t bytes) {
   return block;
 }
 
-void* lockstep_block_address(const lockstep_block* block) { return block->bytes.data(); }
+void* lockstep_block_address(const lockstep_block* block) { return block->memory.bytes.data(); }
 
 void lockstep_free(lockstep_block* block) {
-  guarded([&] { block->heap->free(block->bytes); });
+  guarded([&] { block->heap->free(block->memory); });
   delete block;
 }
 

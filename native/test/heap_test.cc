@@ -15,32 +15,42 @@ size_t resident_bytes(const Heap& heap) {
 
 TEST(Heap, GivesAFreedBlockOutAgainZeroed) {
   Heap heap(true);
-  const Bytes first = heap.allocate(100'000);
-  first[99'999] = std::byte{7};
+  const Heap::Block first = heap.allocate(100'000);
+  first.bytes[99'999] = std::byte{7};
   heap.free(first);
-  const Bytes second = heap.allocate(100'000);
-  EXPECT_EQ(second.data(), first.data());
+  const Bytes second = heap.allocate(100'000).bytes;
+  EXPECT_EQ(second.data(), first.bytes.data());
   EXPECT_EQ(second[99'999], std::byte{0});
 }
 
-TEST(Heap, NeitherReusesNorKeepsMemoryOncePoolingHasStopped) {
+TEST(Heap, NeverReusesWhatWasOutAtAFailureButPoolsLaterBlocks) {
   Heap heap(true);
-  const Bytes pooled = heap.allocate(kMiB);
-  const Bytes live = heap.allocate(kMiB);
+  const Heap::Block lent = heap.allocate(kMiB);
+  heap.note_failure();
+  heap.free(lent);
+  EXPECT_EQ(resident_bytes(heap), 0);
+  const Heap::Block later = heap.allocate(kMiB);
+  EXPECT_FALSE(overlap(later.bytes, lent.bytes));
+  heap.free(later);
+  EXPECT_EQ(heap.allocate(kMiB).bytes.data(), later.bytes.data());
+}
+
+TEST(Heap, KeepsNoPagesOncePoolingHasStopped) {
+  Heap heap(true);
+  const Heap::Block pooled = heap.allocate(kMiB);
+  const Heap::Block live = heap.allocate(kMiB);
   heap.free(pooled);
   heap.stop_pooling();
   EXPECT_EQ(resident_bytes(heap), kMiB);
   heap.free(live);
   EXPECT_EQ(resident_bytes(heap), 0);
-  const Bytes fresh = heap.allocate(kMiB);
-  EXPECT_FALSE(overlap(fresh, pooled) || overlap(fresh, live));
 }
 
 TEST(Heap, ShowsItsBlocksToAPeerInEverySegment) {
   Heap heap(true);
   PeerHeap peer{Fd(dup(heap.file().get()))};
   for (const size_t size : {size_t{1}, 5 * kKiB, kFirstSegmentSize + 1}) {
-    const Bytes block = heap.allocate(size).first(size);
+    const Bytes block = heap.allocate(size).bytes.first(size);
     block.back() = std::byte{42};
     EXPECT_EQ(peer.view(heap.offset_of(block).value(), size).back(), std::byte{42});
   }
@@ -50,7 +60,7 @@ TEST(Heap, KnowsNothingOfOtherMemory) {
   Heap shared(true);
   Heap unshared(false);
   shared.allocate(1);
-  const Bytes block = unshared.allocate(64);
+  const Bytes block = unshared.allocate(64).bytes;
   EXPECT_FALSE(shared.offset_of(block));
   EXPECT_FALSE(unshared.offset_of(block));
 }

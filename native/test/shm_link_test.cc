@@ -47,7 +47,7 @@ TEST_F(ShmLinkTest, IsAStreamWhateverTheSizesOfWritesAndReads) {
 
 TEST_F(ShmLinkTest, BringsBackWhatThePeerWroteIntoALoan) {
   std::vector<std::byte> unshared(1000);
-  for (const Bytes loan : {Bytes(unshared), heap.allocate(kMiB)}) {
+  for (const Bytes loan : {Bytes(unshared), heap.allocate(kMiB).bytes}) {
     ASSERT_EQ(writer->write(loan, Access::kReadWrite), loan.size());
     reader->peek(loan.size()).back() = std::byte{9};
     EXPECT_FALSE(writer->reclaim() || writer->settled());
@@ -58,7 +58,7 @@ TEST_F(ShmLinkTest, BringsBackWhatThePeerWroteIntoALoan) {
 }
 
 TEST_F(ShmLinkTest, AReaderRejectsMemoryThatWasTakenBackWhileItRead) {
-  const Bytes loan = heap.allocate(kMiB);
+  const Bytes loan = heap.allocate(kMiB).bytes;
   writer->write(loan, Access::kRead);
   ASSERT_EQ(reader->peek(kMiB).size(), kMiB);
   writer->revoke();

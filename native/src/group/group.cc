@@ -102,7 +102,7 @@ void Group::run(std::span<const lockstep_call> calls, bool signatures_only) {
     }
   } catch (...) {
     connected_->exchange.revoke_loans();
-    heap_->stop_pooling();
+    heap_->note_failure();
     const std::string first = Call(calls[0], rank_, card_.size).describe();
     health_.fail(explain_current_exception(
         calls[0].sequence, calls.size() == 1 ? first : text("a group of ", calls.size(), " calls from ", first)));
@@ -116,7 +116,7 @@ int64_t Group::move_mail(std::span<const lockstep_message> messages) {
     return mailbox.move(messages);
   } catch (...) {
     mailbox.revoke_loans();
-    heap_->stop_pooling();
+    heap_->note_failure();
     health_.fail(explain_current_exception(0, mailbox.describe_culprit()));
     throw Error(health_.failure());
   }

@@ -30,17 +30,18 @@ Heap::Heap(bool shared) {
   }
 }
 
-Bytes Heap::allocate(size_t size) {
+Heap::Block Heap::allocate(size_t size) {
   if (size > physical_memory()) {
     throw Error(text("this machine has only ", physical_memory(), " bytes of memory"));
   }
-  const Bytes block = take(block_size(size));
-  std::memset(block.data(), 0, size);
+  std::unique_lock lock(mutex_);
+  const Block block{take(block_size(size)), failures_};
+  lock.unlock();
+  std::memset(block.bytes.data(), 0, size);
   return block;
 }
 
 Bytes Heap::take(size_t size) {
-  const std::lock_guard lock(mutex_);
   Pool& pool = pools_[size];
   std::vector<std::byte*>& blocks = pool.resident.empty() ? pool.released : pool.resident;
   if (blocks.empty()) {
@@ -72,17 +73,24 @@ Bytes Heap::carve(size_t size) {
   throw Error("the group's address space is used up");
 }
 
-void Heap::free(Bytes block) {
+void Heap::free(const Block& block) {
   const std::lock_guard lock(mutex_);
-  if (pooling_ && resident_bytes_ + block.size() <= kMostIdleBytes) {
-    pools_[block.size()].resident.push_back(block.data());
-    resident_bytes_ += block.size();
+  const Bytes bytes = block.bytes;
+  const bool is_reusable = pooling_ && block.failures_before == failures_;
+  if (is_reusable && resident_bytes_ + bytes.size() <= kMostIdleBytes) {
+    pools_[bytes.size()].resident.push_back(bytes.data());
+    resident_bytes_ += bytes.size();
     return;
   }
-  release_pages(block);
-  if (pooling_) {
-    pools_[block.size()].released.push_back(block.data());
+  release_pages(bytes);
+  if (is_reusable) {
+    pools_[bytes.size()].released.push_back(bytes.data());
   }
+}
+
+void Heap::note_failure() {
+  const std::lock_guard lock(mutex_);
+  ++failures_;
 }
 
 void Heap::stop_pooling() {

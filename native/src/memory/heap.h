@@ -17,11 +17,19 @@ class Heap {
   // Where shared memory is refused or unwanted, the heap is private and its tensors travel like any other memory.
   explicit Heap(bool shared);
 
-  // Gives zeroed memory of at least `size` bytes, to be handed back whole.
-  Bytes allocate(size_t size);
-  void free(Bytes block);
+  struct Block {
+    Bytes bytes;
+    uint64_t failures_before;
+  };
 
-  // Nothing is handed out twice from now on. After a failure a frozen peer may wake, and write where it used to.
+  // Gives zeroed memory of at least `size` bytes.
+  Block allocate(size_t size);
+  void free(const Block& block);
+
+  // No block that is out now will be handed out again, since a frozen peer may wake and write where it used to.
+  void note_failure();
+
+  // Gives free blocks' pages back to the system, now and from now on.
   void stop_pooling();
 
   // Where the range lies in file(), if it does. Takes no lock.
@@ -41,7 +49,7 @@ class Heap {
     std::vector<std::byte*> released;
   };
 
-  Bytes take(size_t size);
+  Bytes take(size_t size);  // with the mutex held, as are the next two
   Bytes carve(size_t size);
   void release_pages(Bytes block) const;
 
@@ -51,6 +59,7 @@ class Heap {
   std::array<Segment, kSegmentCount> segments_;
   std::map<size_t, Pool> pools_;
   size_t resident_bytes_ = 0;
+  uint64_t failures_ = 0;
   bool pooling_ = true;
 };
 
