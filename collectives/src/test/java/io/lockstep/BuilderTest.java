@@ -7,8 +7,10 @@ import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.sun.management.ThreadMXBean;
 import io.lockstep.testing.Placement;
 import java.io.IOException;
+import java.lang.management.ManagementFactory;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.time.temporal.ChronoUnit;
@@ -25,6 +27,25 @@ class BuilderTest {
     void spawnGivesResultsInRankOrderAndTakesNull() {
         assertThat(ProcessGroup.spawn(3, group -> group.rank() == 1 ? null : group.toString()))
                 .containsExactly("rank 0 of group 'world'", null, "rank 2 of group 'world'");
+    }
+
+    @Test
+    void aBlockingCallAllocatesNothing() {
+        ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
+        assertThat(ProcessGroup.spawn(2, group -> {
+                    Tensor part = floats(group, 2);
+                    Tensor whole = floats(group, 4);
+                    long before = 0;
+                    // The first calls fill the history's ring.
+                    for (int call = -1000; call < 5000; call++) {
+                        before = call == 0 ? threads.getCurrentThreadAllocatedBytes() : before;
+                        group.allReduce(part, ReduceOp.SUM);
+                        group.allGather(whole, part);
+                    }
+                    return (threads.getCurrentThreadAllocatedBytes() - before) / 10_000;
+                }))
+                .as("bytes a call")
+                .containsOnly(0L);
     }
 
     @Test
