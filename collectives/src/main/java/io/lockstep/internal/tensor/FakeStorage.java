@@ -32,16 +32,6 @@ public final class FakeStorage extends Storage {
     }
 
     @Override
-    ByteBuffer newChunk(long offset, int length) {
-        return readChunk(offset, length);
-    }
-
-    @Override
-    void commitChunk(long offset, ByteBuffer chunk) {
-        // There is nowhere to keep it.
-    }
-
-    @Override
     ByteBuffer expose(long offset, int length) {
         return ByteBuffer.allocateDirect(length).order(ByteOrder.nativeOrder());
     }

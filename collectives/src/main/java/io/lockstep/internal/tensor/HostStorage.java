@@ -51,16 +51,6 @@ public final class HostStorage extends Storage {
     }
 
     @Override
-    ByteBuffer newChunk(long offset, int length) {
-        return readChunk(offset, length);
-    }
-
-    @Override
-    void commitChunk(long offset, ByteBuffer chunk) {
-        // The chunk was the memory itself.
-    }
-
-    @Override
     synchronized ByteBuffer expose(long offset, int length) {
         if (wholeOwnsMemory) {
             return readChunk(offset, length);

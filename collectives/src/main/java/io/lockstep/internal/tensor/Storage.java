@@ -46,9 +46,12 @@ public abstract class Storage {
     abstract ByteBuffer readChunk(long offset, int length);
 
     /** Returns a buffer of native order to fill whole, and then to pass to {@link #commitChunk}. */
-    abstract ByteBuffer newChunk(long offset, int length);
+    ByteBuffer newChunk(long offset, int length) {
+        return readChunk(offset, length);
+    }
 
-    abstract void commitChunk(long offset, ByteBuffer chunk);
+    /** Has nothing to do unless chunks are copies of memory elsewhere. */
+    void commitChunk(long offset, ByteBuffer chunk) {}
 
     /** Returns a view for the user, which stays valid for as long as it is reachable. */
     abstract ByteBuffer expose(long offset, int length);
