@@ -3,6 +3,7 @@ package io.lockstep.spark;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.lockstep.Permutation;
 import io.lockstep.ReduceOp;
 import io.lockstep.spark.testing.Frames;
 import io.lockstep.spark.testing.OwnBarrier;
@@ -80,6 +81,19 @@ class PlacementIT {
                 ID);
 
         assertThat(placed(Lockstep.on(input).ranks(2))).containsExactly(ids(4, 6), ids(6, 8));
+    }
+
+    @Test
+    void endsTheUsersOwnBarrierStageFirstThoughARankReadsNoRows() {
+        Dataset<Row> input = spark.createDataFrame(
+                OwnBarrier.of(
+                        spark,
+                        2,
+                        task -> RowFactory.create(task + Lockstep.group().allReduce(1L, ReduceOp.SUM))),
+                ID);
+
+        assertThat(Frames.ids(Lockstep.on(input).permute(Permutation.of(new int[] {0, 1}))))
+                .containsExactly(List.of(), List.of(2L));
     }
 
     @Test

@@ -64,8 +64,10 @@ public final class BarrierStage {
             Router spread = Router.roundRobin(partitions, size);
             return Shuffles.route(new RoutedRdd(rows, input.schema(), spread, true), input.schema(), size);
         }
-        if (partitions > size && rows.isBarrier()) {
-            // The partitions of the user's own barrier stage must run side by side before they can be joined.
+        if (rows.isBarrier()) {
+            // The user's own barrier stage must end first. Its partitions run side by side, and inside a rank they
+            // would
+            // run only if and when that rank reads its rows, with their collectives mixed among the rank's.
             Router stay = (row, partition, position) -> partition;
             return Shuffles.fence(
                     new RoutedRdd(rows, input.schema(), stay, false),
