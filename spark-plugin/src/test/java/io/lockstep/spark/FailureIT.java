@@ -1,6 +1,8 @@
 package io.lockstep.spark;
 
+import static org.apache.spark.sql.functions.col;
 import static org.apache.spark.sql.functions.expr;
+import static org.apache.spark.sql.functions.udf;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
@@ -22,6 +24,8 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Encoders;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.api.java.UDF1;
+import org.apache.spark.sql.types.DataTypes;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
@@ -32,6 +36,7 @@ class FailureIT {
     private static final AtomicInteger WAITING = new AtomicInteger();
     private static final AtomicInteger ENDED = new AtomicInteger();
     private static volatile long thrownAt;
+    private static volatile boolean sourceIsDown;
 
     private final SparkSession spark = Sessions.local();
 
@@ -93,6 +98,27 @@ class FailureIT {
         });
 
         assertThat(attempts).containsExactly(3L, 3L, 3L);
+    }
+
+    @Test
+    void triesTheInputAgainAtTheActionAfterOneThatFailed() {
+        UDF1<Long, Boolean> readable = id -> {
+            if (sourceIsDown) {
+                throw new IllegalStateException("source is down");
+            }
+            return true;
+        };
+        Dataset<Row> shuffled = spark.range(0, 4, 1, 1)
+                .toDF()
+                .filter(udf(readable, DataTypes.BooleanType).apply(col("id")))
+                .repartition(2);
+        Dataset<Row> result = Lockstep.on(shuffled).allReduce(ReduceOp.SUM, "id");
+
+        sourceIsDown = true;
+        assertThatThrownBy(result::first).hasStackTraceContaining("source is down");
+        sourceIsDown = false;
+
+        assertThat(result.first().getLong(1)).isEqualTo(6);
     }
 
     @Test

@@ -101,8 +101,13 @@ public record Source(
             router = new ColumnRouter(routeBy, schema.length(), ranks.getAsInt());
         }
         Dataset<Row> input = frame.select(selected.toArray(Column[]::new));
+        // A query execution remembers its failure, so an action that follows a failed or cancelled one needs a new one.
         return new RankInput(
-                spark().sparkContext(), () -> input.queryExecution().toRdd(), schema, ranks, router);
+                spark().sparkContext(),
+                () -> input.select(functions.col("*")).queryExecution().toRdd(),
+                schema,
+                ranks,
+                router);
     }
 
     Dataset<Row> plan(RankInput input, RankBody body, StructType output) {
