@@ -32,8 +32,8 @@ public final class Lockstep {
     }
 
     /**
-     * Runs a function on each of {@code ranks} ranks, waits, and returns their results in rank order. Results travel
-     * by Spark's serializer, and may be null. Failure is as in {@link RankedDataset}.
+     * Runs a function on each of {@code ranks} ranks, waits, and returns their results in rank order. Results and
+     * failure are as in {@link RankedDataset#run} and {@link RankedDataset}.
      */
     public static <T extends @Nullable Object> List<T> run(SparkSession spark, int ranks, RankFunction<T> function) {
         Objects.requireNonNull(function, "function");

@@ -123,7 +123,7 @@ public final class RankedDataset {
 
     /**
      * Runs the function on each rank, waits, and returns the results in rank order. Results travel by Spark's
-     * serializer, and may be null.
+     * serializer, or by Java's serialization where that cannot carry them, and may be null.
      */
     public <T extends @Nullable Object> List<T> run(RowsFunction<T> function) {
         Objects.requireNonNull(function, "function");

@@ -40,6 +40,7 @@ class SparkSubmitIT {
                     "--jars=" + Path.of("target/lockstep.jar").toAbsolutePath(),
                     "--conf=spark.plugins=" + LockstepPlugin.class.getName(),
                     "--conf=spark.ui.enabled=false",
+                    "--conf=spark.serializer=org.apache.spark.serializer.KryoSerializer",
                     "--conf=spark.executor.extraJavaOptions=" + Sessions.QUICK_START,
                     "--class=" + SubmittedJob.class.getName(),
                     applicationJar().toString());
@@ -52,6 +53,7 @@ class SparkSubmitIT {
                             "executor 0: 3.0 by [tcp]",
                             "executor 1: 3.0 by [tcp]",
                             "first [50]",
+                            "own [job, [job]]",
                             "sums [[0,4950], [1,4950]]");
         }
     }

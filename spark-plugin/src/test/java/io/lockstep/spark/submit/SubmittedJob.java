@@ -3,6 +3,7 @@ package io.lockstep.spark.submit;
 import io.lockstep.Permutation;
 import io.lockstep.ReduceOp;
 import io.lockstep.spark.Lockstep;
+import java.io.Serializable;
 import java.util.List;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.sql.Dataset;
@@ -10,7 +11,9 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 
 /** A user's application, which {@link SparkSubmitIT} packs into a jar of its own. */
-public final class SubmittedJob {
+public final class SubmittedJob implements Serializable {
+    private static final long serialVersionUID = 1L;
+
     private SubmittedJob() {}
 
     public static void main(String[] args) {
@@ -28,6 +31,18 @@ public final class SubmittedJob {
         System.out.println("first " + moved.first());
         System.out.println(
                 "sums " + Lockstep.on(moved).allReduce(ReduceOp.SUM, "id").collectAsList());
+
+        // Like a thread of the common pool, this one now sees Spark but not the jars. Spark's Kryo cannot read a
+        // List.of.
+        Thread.currentThread().setContextClassLoader(ClassLoader.getSystemClassLoader());
+        List<Object> own =
+                Lockstep.run(spark, 2, group -> group.rank() == 0 ? new SubmittedJob() : List.of(new SubmittedJob()));
+        System.out.println("own " + own);
         spark.stop();
+    }
+
+    @Override
+    public String toString() {
+        return "job";
     }
 }

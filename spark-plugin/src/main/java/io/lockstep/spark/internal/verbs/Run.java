@@ -9,14 +9,10 @@ import io.lockstep.spark.internal.stage.BarrierStage;
 import io.lockstep.spark.internal.stage.Iterators;
 import io.lockstep.spark.internal.stage.RankBody;
 import io.lockstep.spark.internal.stage.RankInput;
-import java.nio.ByteBuffer;
 import java.util.Iterator;
 import java.util.List;
 import java.util.OptionalInt;
 import org.apache.spark.SparkContext;
-import org.apache.spark.SparkEnv;
-import org.apache.spark.network.util.JavaUtils;
-import org.apache.spark.serializer.SerializerInstance;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
@@ -35,7 +31,7 @@ public final class Run {
         RankInput input = source.allColumns();
         var decoder = source.inSession(() -> SparkBridge.rowDeserializer(input.schema()));
         RankBody body = (group, rows) -> encode(function.apply(group, Iterators.map(rows, decoder::apply)));
-        return collect(input, source.settings(), body);
+        return collect(input, source.settings(), body, Results.loaderFor(function));
     }
 
     public static <T extends @Nullable Object> List<T> withoutRows(
@@ -47,22 +43,26 @@ public final class Run {
                 new StructType(),
                 OptionalInt.of(ranks),
                 null);
-        return collect(nothing, Settings.of(session), (group, rows) -> encode(function.apply(group)));
+        return collect(
+                nothing,
+                Settings.of(session),
+                (group, rows) -> encode(function.apply(group)),
+                Results.loaderFor(function));
     }
 
     private static Iterator<UnsafeRow> encode(@Nullable Object value) {
-        ByteBuffer bytes = SparkEnv.get().serializer().newInstance().serialize(value, ScalaBridge.tag(Object.class));
-        return OneRow.of(VALUE, new Object[] {JavaUtils.bufferToArray(bytes)});
+        return OneRow.of(VALUE, new Object[] {Results.encode(value)});
     }
 
-    private static <T extends @Nullable Object> List<T> collect(RankInput input, Settings settings, RankBody body) {
+    @SuppressWarnings({"unchecked", "NullAway"}) // The bytes hold what the function returned, which is a T.
+    private static <T extends @Nullable Object> List<T> collect(
+            RankInput input, Settings settings, RankBody body, ClassLoader loader) {
         List<byte[]> encoded = BarrierStage.plan(input, settings, body, VALUE.length())
                 .toJavaRDD()
                 .map(row -> row.getBinary(0))
                 .collect();
-        SerializerInstance serializer = input.spark().env().serializer().newInstance();
         return encoded.stream()
-                .map(bytes -> serializer.<T>deserialize(ByteBuffer.wrap(bytes), ScalaBridge.tag(Object.class)))
+                .map(bytes -> (T) Results.decode(input.spark().env(), bytes, loader))
                 .toList();
     }
 }
