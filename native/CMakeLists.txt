@@ -2,7 +2,6 @@ cmake_minimum_required(VERSION 3.16)
 project(lockstep CXX)
 
 option(LOCKSTEP_CHECKS "Treat warnings as errors, and build the tests" ON)
-option(LOCKSTEP_UNITY "Compile the engine as one unit" ON)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -23,7 +22,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cc)
 list(FILTER sources EXCLUDE REGEX "fold_simd.cc$")
 add_library(engine OBJECT ${sources})
 # One unit compiles in a third of the time, and lets the path of a small call be inlined across files.
-set_target_properties(engine PROPERTIES UNITY_BUILD ${LOCKSTEP_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+set_target_properties(engine PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 set(objects $<TARGET_OBJECTS:engine>)
 
 macro(add_kernels isa)

@@ -111,8 +111,8 @@ lockstep_block* lockstep_allocate(lockstep_group* group, int64_t bytes) {
 void* lockstep_block_address(const lockstep_block* block) { return block->memory.bytes.data(); }
 
 void lockstep_free(lockstep_block* block) {
-  guarded([&] { block->heap->free(block->memory); });
-  delete block;
+  const std::unique_ptr<lockstep_block> owned(block);
+  guarded([&] { owned->heap->free(owned->memory); });
 }
 
 const char* lockstep_last_error() { return last_error.data(); }
