@@ -65,6 +65,19 @@ TEST_F(ShmLinkTest, AReaderRejectsMemoryThatWasTakenBackWhileItRead) {
   EXPECT_THROW(reader->verify_peeked(), PeerLost);
 }
 
+TEST_F(ShmLinkTest, AWriterThatTakesALoanBackSeesOrStopsEveryOverwrite) {
+  writer->write(heap.allocate(kMiB).bytes, Access::kReadWrite);
+  ASSERT_EQ(reader->peek(kKiB).size(), kKiB);
+  reader->begin_overwrite();
+  writer->revoke();
+  EXPECT_TRUE(writer->peer_is_overwriting());
+  reader->consume(kKiB);
+  EXPECT_FALSE(writer->peer_is_overwriting());
+  EXPECT_THROW(reader->begin_overwrite(), PeerLost);
+  reader.reset();
+  EXPECT_FALSE(writer->peer_is_overwriting());
+}
+
 TEST_F(ShmLinkTest, WakesASleeperAndReportsAHangUp) {
   pollfd fd = reader->begin_sleep(POLLIN).value();
   EXPECT_EQ(poll(&fd, 1, 0), 0);

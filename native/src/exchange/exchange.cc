@@ -1,10 +1,14 @@
 #include "exchange/exchange.h"
 
+#include <thread>
+
 namespace lockstep {
 namespace {
 
 // Between two such pieces, other links move and the abort flag is looked at.
 constexpr size_t kMostToFoldAtOnce = kMiB;
+// A peer that takes longer over one such piece is frozen.
+constexpr Millis kTimeToStopWriting(500);
 
 }  // namespace
 
@@ -202,6 +206,11 @@ bool Exchange::advance(Fold& fold) {
     }
   }
 
+  for (const Source& source : sources) {
+    if (fold.returns_result && source.port != nullptr) {
+      source.port->link->begin_overwrite();
+    }
+  }
   const size_t count = available / kernel.input_size;
   kernel.fold({inputs_, outputs_, count, kernel.divisor});
 
@@ -237,10 +246,22 @@ bool Exchange::reclaim_loans(bool& settled) {
   return moved;
 }
 
-void Exchange::revoke_loans() {
-  for (const Send& send : sends_) {
-    send.port->link->revoke();
+int Exchange::revoke_loans() {
+  for (const Port& each : ports_) {
+    if (each.link != nullptr) {
+      each.link->revoke();
+    }
   }
+  const Instant until = Clock::now() + kTimeToStopWriting;
+  for (const Port& each : ports_) {
+    while (each.link != nullptr && each.link->peer_is_overwriting()) {
+      if (Clock::now() >= until) {
+        return each.link->peer();
+      }
+      std::this_thread::sleep_for(std::chrono::microseconds(100));
+    }
+  }
+  return kNobody;
 }
 
 }  // namespace lockstep

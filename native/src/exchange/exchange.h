@@ -48,8 +48,9 @@ class Exchange {
   // Runs the step to its end. Throws PeerLost, TimedOut or the group's failure, and is of no use afterwards.
   void finish_step();
 
-  // After a failure, and before the caller gets its memory back.
-  void revoke_loans();
+  // After a failure, and before the caller gets its memory back. Waits for the peers to stop writing to it, and
+  // returns one that has not, or kNobody.
+  int revoke_loans();
 
  private:
   // Operations take a ticket, and move when their turn has come.

@@ -30,7 +30,8 @@ Group::Group(const lockstep_config& config)
     : rank_(config.rank),
       timeout_(config.timeout_ms),
       card_(Card::of(config)),
-      heap_(config.parent != nullptr ? config.parent->heap_ : std::make_shared<Heap>(config.shared_memory != 0)) {
+      heap_(config.parent != nullptr ? config.parent->heap_ : std::make_shared<Heap>(config.shared_memory != 0)),
+      family_(config.parent != nullptr ? config.parent->family_ : std::make_shared<Health>()) {
   if (config.parent != nullptr) {
     parent_secret_ = config.parent->connected_->roster.secret();
   }
@@ -89,6 +90,7 @@ void Group::connect(std::vector<Card> cards) {
 }
 
 void Group::run(std::span<const lockstep_call> calls, bool signatures_only) {
+  check_family();
   health_.check();
   if (calls.empty()) {
     return;
@@ -101,16 +103,22 @@ void Group::run(std::span<const lockstep_call> calls, bool signatures_only) {
       connected_->runner.run(calls);
     }
   } catch (...) {
-    connected_->exchange.revoke_loans();
+    const int frozen = connected_->exchange.revoke_loans();
     heap_->note_failure();
     const std::string first = Call(calls[0], rank_, card_.size).describe();
     health_.fail(explain_current_exception(
         calls[0].sequence, calls.size() == 1 ? first : text("a group of ", calls.size(), " calls from ", first)));
+    if (frozen != kNobody) {
+      family_->fail(
+          Error(text("a process on host ", card_.host.data(), " froze while it wrote to a tensor of ", first,
+                     " in a related group, and may yet change it; that call's error was: ", health_.failure().what())));
+    }
     health_.check();
   }
 }
 
 int64_t Group::move_mail(std::span<const lockstep_message> messages) {
+  check_family();
   Mailbox& mailbox = connected_->mailbox;
   try {
     return mailbox.move(messages);
@@ -124,6 +132,12 @@ int64_t Group::move_mail(std::span<const lockstep_message> messages) {
 
 void Group::time_out(int64_t sequence, const std::string& activity, Millis waited) {
   health_.fail(blame_timeout(connected_->mesh, connected_->roster, sequence, activity, waited));
+}
+
+void Group::check_family() {
+  if (family_->failed()) [[unlikely]] {
+    health_.fail(family_->failure());
+  }
 }
 
 Error Group::explain_current_exception(int64_t sequence, const std::string& activity) {

@@ -46,6 +46,8 @@ class Group {
     Mailbox mailbox;
   };
 
+  void check_family();
+
   // In a catch block.
   Error explain_current_exception(int64_t sequence, const std::string& activity);
 
@@ -55,8 +57,9 @@ class Group {
   std::optional<Secret> parent_secret_;
   Listeners listeners_;
   Health health_;
-  Health aborted_;              // fails only when this rank itself gives up
-  std::shared_ptr<Heap> heap_;  // its blocks may outlive the group
+  Health aborted_;                  // fails only when this rank itself gives up
+  std::shared_ptr<Heap> heap_;      // its blocks may outlive the group
+  std::shared_ptr<Health> family_;  // of all groups that share the heap: fails if its contents can no longer be trusted
   std::unique_ptr<Connected> connected_;
 };
 

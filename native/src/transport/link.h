@@ -38,6 +38,10 @@ class Link {
   // Shows the next bytes in place, up to `wanted`. Less than one element means that the rest has yet to come.
   virtual Bytes peek(size_t wanted) = 0;
 
+  // Call this before overwriting what peek() showed, and consume() after. Throws PeerLost if the peer has taken it
+  // back.
+  virtual void begin_overwrite() {}
+
   // Throws PeerLost if the peer took back what peek() showed. Call it after reading, and before passing anything on.
   virtual void verify_peeked() const {}
 
@@ -49,8 +53,11 @@ class Link {
   // Whether the peer has finished with all memory that was not written as Access::kCopy.
   [[nodiscard]] virtual bool settled() const { return true; }
 
-  // Tells the peer that unsettled memory is no longer valid.
+  // After a failure: tells the peer that unsettled memory is no longer valid, and that we have stopped writing to its.
   virtual void revoke() {}
+
+  // After revoke(). Once this is false, the peer will never write to our memory again.
+  virtual bool peer_is_overwriting() { return false; }
 
   // Gives what to poll for until the link can move in the directions of `events`, or nothing if it can already.
   virtual std::optional<pollfd> begin_sleep(short events) = 0;

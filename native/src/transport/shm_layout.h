@@ -32,7 +32,8 @@ struct alignas(kCacheLine) Cell {
 static_assert(sizeof(Cell) == kCacheLine);
 
 struct Channel {
-  alignas(kApart) std::atomic<uint32_t> consumed;  // cells that the reader has given back
+  alignas(kApart) std::atomic<uint32_t> consumed;        // cells that the reader has given back
+  alignas(kApart) std::atomic<bool> reader_overwriting;  // it is writing to a loan in the writer's heap
   alignas(kApart) std::atomic<bool> writer_asleep;
   std::atomic<bool> revoked;
   alignas(kApart) std::array<Cell, kCellCount> cells;

@@ -129,6 +129,16 @@ Bytes ShmLink::open_next_cell() {
                                  : clip(in_ring_, extent.offset, extent.size);
 }
 
+// Each end raises its own flag and then reads the other's, so at least one of them sees both.
+void ShmLink::begin_overwrite() {
+  if (unread_is_in_peer_heap_) {
+    in_.reader_overwriting.store(true);
+    if (in_.revoked.load()) {
+      throw PeerLost(peer());
+    }
+  }
+}
+
 void ShmLink::verify_peeked() const {
   if (unread_is_in_peer_heap_) {
     std::atomic_thread_fence(std::memory_order_acquire);
@@ -139,6 +149,9 @@ void ShmLink::verify_peeked() const {
 }
 
 void ShmLink::consume(size_t size) {
+  if (unread_is_in_peer_heap_) {
+    in_.reader_overwriting.store(false, std::memory_order_release);
+  }
   unread_ = unread_.subspan(size);
   if (unread_.empty()) {
     in_.consumed.store(++consumed_, std::memory_order_release);
@@ -147,8 +160,15 @@ void ShmLink::consume(size_t size) {
 }
 
 void ShmLink::revoke() {
-  out_.revoked.store(true, std::memory_order_relaxed);
+  in_.reader_overwriting.store(false);
+  out_.revoked.store(true);
   std::atomic_thread_fence(std::memory_order_seq_cst);
+}
+
+bool ShmLink::peer_is_overwriting() {
+  // A peer that has died leaves its flag up.
+  pollfd fd{socket_.get(), 0, 0};
+  return out_.reader_overwriting.load() && poll(&fd, 1, 0) != 1;
 }
 
 // There is no fence between publishing and this look, since it would slow every call. A peer that falls asleep in

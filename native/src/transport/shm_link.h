@@ -22,11 +22,13 @@ class ShmLink final : public Link {
   size_t write(Bytes data, Access access) override;
   size_t read(Bytes into) override;
   Bytes peek(size_t wanted) override;
+  void begin_overwrite() override;
   void verify_peeked() const override;
   void consume(size_t size) override;
   bool reclaim() override;
   [[nodiscard]] bool settled() const override { return loans_ == 0; }
   void revoke() override;
+  bool peer_is_overwriting() override;
   std::optional<pollfd> begin_sleep(short events) override;
   void end_sleep(short revents) override;
 
