@@ -26,7 +26,7 @@ public final class CollectiveException extends RuntimeException {
         this.failedRank = failedRank;
     }
 
-    /** Returns the rank that threw, died, left or did not arrive, where one rank is to blame. */
+    /** Returns the rank that threw, died, left or did not arrive, where one rank is to blame. After a split, it is still the number in the outermost group. */
     public OptionalInt failedRank() {
         return failedRank < 0 ? OptionalInt.empty() : OptionalInt.of(failedRank);
     }

@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  * {@link #allocate} are the fastest, since ranks on one host read them directly.
  *
  * <p><b>Failure.</b> Bad arguments throw {@link IllegalArgumentException}, and a closed tensor or group throws
- * {@link IllegalStateException}, before any traffic. Such a call still takes its sequence number, so it can never pair
+ * {@link IllegalStateException}, before any traffic. A refused collective still takes its sequence number, so it can never pair
  * with a later one. Everything else throws {@link CollectiveException} on every rank: the outputs then hold unspecified
  * values, and all later calls throw with the first failure as their cause.
  */
@@ -182,7 +182,7 @@ public interface ProcessGroup extends AutoCloseable {
 
     /**
      * Makes a subgroup of the ranks that give the same {@code color}, ordered by {@code key} and then by rank. All
-     * ranks call this, and every value is a color. The subgroup has this group's settings, and is aborted and closed
+     * ranks call this, and every value is a color. The subgroup has this group's settings, and this rank's end of it is aborted and closed
      * with it at the latest. It can be used on another thread at the same time as this group.
      *
      * <p>A fake group cannot know the other ranks' colors and takes them all to be the same: see
@@ -263,7 +263,7 @@ public interface ProcessGroup extends AutoCloseable {
         /** Sets how long opening, and each call, may wait for other ranks. The default is 30 minutes. */
         Builder timeout(Duration timeout);
 
-        /** Aborts the group with the reason that this gives, if it ever does, even while the group is connecting. */
+        /** Aborts the group with the reason that this gives, if it ever does, even while the group is connecting. It does not end a wait inside the {@link Rendezvous}. */
         Builder abortOn(CompletionStage<String> reason);
 
         /**

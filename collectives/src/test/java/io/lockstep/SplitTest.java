@@ -5,9 +5,11 @@ import static io.lockstep.testing.Fixtures.floats;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 
+import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CyclicBarrier;
+import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
 
 class SplitTest {
@@ -55,6 +57,68 @@ class SplitTest {
                     return tensor.toFloatArray()[99_999];
                 }))
                 .containsExactly(4f, 4f);
+    }
+
+    @Test
+    void nobodyWritesToATensorOnceItsCallHasFailed() {
+        ProcessGroup.spawn(3, group -> {
+            Tensor tensor = floats(group, 1 << 22);
+            for (int round = 0; round < 20; round++) {
+                try (ProcessGroup doomed = group.split(0, 0)) {
+                    tensor.fill(1);
+                    group.barrier();
+                    if (group.rank() == 0) {
+                        CompletableFuture.delayedExecutor(250L * round, TimeUnit.MICROSECONDS)
+                                .execute(() -> doomed.abort("now"));
+                    }
+                    assertThat(failureOf(() -> reduceUntilFailure(doomed, tensor)))
+                            .hasMessageContaining("now");
+                    group.allReduce(tensor.fill(0), ReduceOp.SUM);
+                    assertThat(Arrays.mismatch(tensor.toFloatArray(), new float[1 << 22]))
+                            .isEqualTo(-1);
+                }
+            }
+            return null;
+        });
+    }
+
+    private static void reduceUntilFailure(ProcessGroup group, Tensor tensor) {
+        while (true) {
+            group.allReduce(tensor, ReduceOp.MAX);
+        }
+    }
+
+    @Test
+    void anExceptionThatClosesASubgroupOnItsWayIsStillTheCause() {
+        CollectiveException failure = failureOf(() -> ProcessGroup.spawn(4, group -> {
+            try (ProcessGroup row = group.split(rank -> rank / 2)) {
+                group.barrier();
+                if (group.rank() == 3) {
+                    throw new IllegalStateException("bad row 17");
+                }
+                row.barrier();
+                return failureOf(group::barrier);
+            } finally {
+                if (group.rank() == 3) {
+                    // Its peer aborts the world once it has reported that this rank left.
+                    assertThat(failureOf(group::barrier)).hasMessageContaining("rank 2");
+                }
+            }
+        }));
+        assertThat(failure).hasMessageContainingAll("rank 3", "bad row 17");
+    }
+
+    @Test
+    void aFailureInASubgroupBlamesTheRankByItsOutermostNumber() {
+        List<CollectiveException> failures = ProcessGroup.spawn(4, group -> {
+            ProcessGroup row = group.split(rank -> rank / 2);
+            if (group.rank() == 3) {
+                row.abort("bad row 17");
+            }
+            return failureOf(row::barrier);
+        });
+        assertThat(failures.get(2).failedRank()).hasValue(3);
+        assertThat(failures.get(2)).hasMessageContaining("its rank 1 is rank 3 of the outermost group");
     }
 
     @Test

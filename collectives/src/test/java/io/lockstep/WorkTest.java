@@ -7,6 +7,7 @@ import static io.lockstep.testing.Fixtures.longs;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
+import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.awaitility.Awaitility.await;
 
 import java.time.Duration;
@@ -60,6 +61,45 @@ class WorkTest {
                             .join();
                 }))
                 .containsExactly(4L, 4L);
+    }
+
+    @Test
+    void whatIsChainedToAFutureDoesNotHoldUpAWait() {
+        ProcessGroup.spawn(2, group -> {
+            CompletableFuture<Void> waited = new CompletableFuture<>();
+            group.groupStart();
+            Work work = group.async().barrier();
+            CompletableFuture<Void> chained = work.future().thenRun(waited::join);
+            group.groupEnd();
+            work.await();
+            waited.complete(null);
+            return assertThat(chained).succeedsWithin(Duration.ofMinutes(1));
+        });
+    }
+
+    @Test
+    void sendsThatWaitForEachOtherThroughTheirFuturesAreFoundOut() {
+        assertThat(ProcessGroup.spawn(
+                        2,
+                        group -> catchThrowable(group.async()
+                                .send(longs(group, 1), 1 - group.rank())
+                                .future()::join)))
+                .allSatisfy(failure -> assertThat(failure).hasMessageContaining("permute"));
+    }
+
+    @Test
+    void aCloseThatComesJustBeforeALaunchStillEndsTheWork() {
+        withAnIdlePeer(group -> {
+            Thread closer = new Thread(group::close);
+            Work work = group.grouped(() -> {
+                group.async().barrier();
+                closer.start();
+                await().until(() -> closer.getState() == Thread.State.WAITING);
+            });
+            assertThat(failureOf(work::await)).hasMessageContaining("closed during a call");
+            closer.join();
+            return null;
+        });
     }
 
     @Test

@@ -3,7 +3,9 @@ package io.lockstep.internal.call;
 import io.lockstep.Device;
 import io.lockstep.spi.BackendProvider;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
+import java.util.function.IntUnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** One rank of a group, as its builder settled it. The cpu and fake back ends have no provider. */
@@ -15,7 +17,8 @@ public record GroupSpec(
         Device device,
         @Nullable BackendProvider provider,
         Duration timeout,
-        Map<String, String> options) {
+        Map<String, String> options,
+        IntUnaryOperator outermostRankOf) {
 
     public static final String CPU = "cpu";
     public static final String FAKE = "fake";
@@ -25,11 +28,21 @@ public record GroupSpec(
     }
 
     public GroupSpec onHost() {
-        return new GroupSpec(name + "/host", rank, size, CPU, Device.CPU, null, timeout, options);
+        return new GroupSpec(name + "/host", rank, size, CPU, Device.CPU, null, timeout, options, outermostRankOf);
     }
 
-    public GroupSpec subgroup(String suffix, int newRank, int newSize) {
-        return new GroupSpec(name + "/" + suffix, newRank, newSize, backend, device, provider, timeout, options);
+    /** The members are ranks of this group, in their new order. */
+    public GroupSpec subgroup(String suffix, List<Integer> members) {
+        return new GroupSpec(
+                name + "/" + suffix,
+                members.indexOf(rank),
+                members.size(),
+                backend,
+                device,
+                provider,
+                timeout,
+                options,
+                member -> outermostRankOf.applyAsInt(members.get(member)));
     }
 
     @Override

@@ -18,6 +18,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
+import java.util.function.IntUnaryOperator;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -41,7 +42,17 @@ public final class GroupBuilder implements ProcessGroup.Builder {
         }
         checkRank(rank, size);
         return new Group(Rank.fake(
-                new GroupSpec("world", rank, size, GroupSpec.FAKE, Device.CPU, null, Duration.ZERO, Map.of()), null));
+                new GroupSpec(
+                        "world",
+                        rank,
+                        size,
+                        GroupSpec.FAKE,
+                        Device.CPU,
+                        null,
+                        Duration.ZERO,
+                        Map.of(),
+                        IntUnaryOperator.identity()),
+                null));
     }
 
     @Override
@@ -161,6 +172,15 @@ public final class GroupBuilder implements ProcessGroup.Builder {
             }
         }
         Device place = device != null ? device : Device.of(type, type == DeviceType.CPU ? 0 : defaultDeviceIndex);
-        return new GroupSpec(name, forRank, ofSize, chosen, place, provider, timeout, Map.copyOf(withOptions));
+        return new GroupSpec(
+                name,
+                forRank,
+                ofSize,
+                chosen,
+                place,
+                provider,
+                timeout,
+                Map.copyOf(withOptions),
+                IntUnaryOperator.identity());
     }
 }

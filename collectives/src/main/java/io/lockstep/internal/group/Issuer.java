@@ -19,6 +19,8 @@ import org.jspecify.annotations.Nullable;
  * {@link #issue}; or else {@link #submit} and {@link #end} where there is more to do in between.
  */
 final class Issuer {
+    static final String CLOSED_DURING_CALL = "its group was closed during a call; await all work first";
+
     private final GroupSpec spec;
     private final Dispatcher dispatcher;
     private final History history;
@@ -137,6 +139,7 @@ final class Issuer {
         CollectiveException failure;
         inBlockingCall = true;
         try {
+            abortIfClosed();
             if (Kinds.isMessage(call.kind())) {
                 selfMessages.note(call);
                 failure = outcomes.runMessage(call);
@@ -155,7 +158,15 @@ final class Issuer {
     private void launch(Batch batch) {
         batch.messages().forEach(selfMessages::note);
         runningBatches.incrementAndGet();
+        abortIfClosed();
         batch.launch(runningBatches::decrementAndGet);
+    }
+
+    /** For a call that has just been counted: a close that came before that has not seen it. */
+    private void abortIfClosed() {
+        if (closed) {
+            dispatcher.abort(CLOSED_DURING_CALL);
+        }
     }
 
     void groupStart() {

@@ -80,9 +80,14 @@ final class Outcomes {
         CollectiveException reported = dispatcher
                 .failure()
                 .orElseGet(() -> new CollectiveException("the group was closed", spec.rank(), null));
+        int blamed = reported.failedRank().orElse(-1);
+        int outermost = blamed < 0 ? blamed : spec.outermostRankOf().applyAsInt(blamed);
+        String aside = outermost == blamed
+                ? ""
+                : " (its rank " + blamed + " is rank " + outermost + " of the outermost group)";
         CollectiveException failure = new CollectiveException(
-                call + " failed on " + spec + ": " + reported.getMessage(),
-                reported.failedRank().orElse(-1),
+                call + " failed on " + spec + ": " + reported.getMessage() + aside,
+                outermost,
                 isNews ? thrown : first.get());
         first.compareAndSet(null, failure);
         return failure;

@@ -36,6 +36,8 @@ final class Rank {
     private final Runnable stopThreads;
     private final Set<Rank> subgroups = ConcurrentHashMap.newKeySet();
     private final CompletableFuture<String> abortReason = new CompletableFuture<>();
+    // Reaches the subgroup that is opening. Each gets its own, so that none is kept alive by it.
+    private volatile CompletableFuture<String> subgroupAbort = new CompletableFuture<>();
     private volatile boolean closed;
 
     private record Context(ProcessGroup hostGroup, Device device, Duration timeout, Map<String, String> options)
@@ -64,7 +66,12 @@ final class Rank {
     }
 
     Rank openSubgroup(GroupSpec subgroup, Rendezvous rendezvous) {
-        return open(subgroup, rendezvous, abortReason, this);
+        subgroupAbort = new CompletableFuture<>();
+        try {
+            return open(subgroup, rendezvous, subgroupAbort, this);
+        } finally {
+            subgroupAbort = new CompletableFuture<>();
+        }
     }
 
     private static Rank open(
@@ -149,14 +156,16 @@ final class Rank {
     void abort(String reason) {
         dispatcher.abort(reason);
         abortReason.complete(reason);
+        subgroupAbort.complete(reason);
         subgroups.forEach(subgroup -> subgroup.abort(reason));
     }
 
     void close() {
         closed = true;
         if (issuer.stop()) {
-            dispatcher.abort("its group was closed during a call; await all work first");
+            dispatcher.abort(Issuer.CLOSED_DURING_CALL);
         }
+        subgroupAbort.complete(Issuer.CLOSED_DURING_CALL);
         issuer.discardOpenGroup();
         try {
             dispatcher.close();

@@ -82,8 +82,21 @@ final class Spawner<T extends @Nullable Object> {
     private synchronized void fail(RuntimeException failure) {
         if (firstFailure == null) {
             firstFailure = failure;
+        } else if (explains(failure, firstFailure)) {
+            failure.addSuppressed(firstFailure);
+            firstFailure = failure;
         }
         rendezvous.cancel(failure);
+    }
+
+    /** A rank closes its subgroups as its exception unwinds, so others may report that it left before it says why. */
+    private static boolean explains(RuntimeException later, RuntimeException earlier) {
+        return later instanceof CollectiveException own
+                && earlier instanceof CollectiveException echo
+                && echo.getCause() instanceof CollectiveException
+                && !(own.getCause() instanceof CollectiveException)
+                && own.failedRank().isPresent()
+                && own.failedRank().equals(echo.failedRank());
     }
 
     /** An interrupt is passed on to the ranks, and they are still awaited, so that none outlives the call. */

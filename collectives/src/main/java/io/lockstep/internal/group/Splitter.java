@@ -40,8 +40,7 @@ final class Splitter {
                             .boxed()
                             .toList()
                     : splitter.findMembers(color, key);
-            GroupSpec subgroup =
-                    spec.subgroup(splitter.sequence + ":" + color, members.indexOf(spec.rank()), members.size());
+            GroupSpec subgroup = spec.subgroup(splitter.sequence + ":" + color, members);
             return spec.isFake() ? Rank.fake(subgroup, parent) : splitter.open(subgroup, members);
         } finally {
             parent.issuer().end();

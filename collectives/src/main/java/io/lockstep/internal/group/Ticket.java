@@ -7,7 +7,6 @@ import io.lockstep.internal.cpu.CpuOptions;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
-import org.jspecify.annotations.Nullable;
 
 /** The work of an async call. It ends with its batch, unless the call is discarded before that is launched. */
 final class Ticket implements Work {
@@ -100,22 +99,21 @@ final class Ticket implements Work {
     }
 
     private <T> CompletableFuture<T> future(Supplier<T> result) {
-        CompletableFuture<T> future = new CheckedFuture<>(this::requireAwaitable);
-        discarded.follow(why -> settle(future, why, result));
-        batch.completion().follow(failure -> {
-            if (!discarded.isDone()) {
-                settle(future, failure, result);
-            }
-        });
+        CompletableFuture<T> future =
+                new WorkFuture<>(this::mustWait, this::requireAwaitable, each -> settle(each, result));
+        discarded.follow(() -> settle(future, result));
+        batch.completion().follow(() -> settle(future, result));
         return future;
     }
 
-    private static <T> void settle(
-            CompletableFuture<T> future, @Nullable CollectiveException failure, Supplier<T> result) {
-        if (failure == null) {
-            future.complete(result.get());
-        } else {
-            future.completeExceptionally(failure);
+    private <T> void settle(CompletableFuture<T> future, Supplier<T> result) {
+        if (isCompleted()) {
+            CollectiveException failure = completion().failure();
+            if (failure == null) {
+                future.complete(result.get());
+            } else {
+                future.completeExceptionally(failure);
+            }
         }
     }
 
