@@ -11,13 +11,10 @@ if(NOT GTest_FOUND)
 endif()
 
 file(GLOB test_sources CONFIGURE_DEPENDS *.cc)
-add_executable(engine_tests EXCLUDE_FROM_ALL ${test_sources} ${objects})
+add_executable(engine_tests ${test_sources} ${objects})
 set_target_properties(engine_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_compile_options(engine_tests PRIVATE -O1)
 target_link_libraries(engine_tests PRIVATE GTest::gtest GTest::gtest_main Threads::Threads)
 
-# The tests are built only when they are run.
-add_test(NAME build COMMAND ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR} --target engine_tests)
 add_test(NAME engine COMMAND engine_tests --gtest_brief=1)
-set_tests_properties(build PROPERTIES FIXTURES_SETUP built)
-set_tests_properties(engine PROPERTIES FIXTURES_REQUIRED built TIMEOUT 600)
+set_tests_properties(engine PROPERTIES TIMEOUT 600)

@@ -18,7 +18,7 @@ static void check(float* data, int count) {
   const int sum_of_ranks = size * (size - 1) / 2;
   for (int i = 0; i < count; ++i) {
     if (data[i] != (float)(sum_of_ranks + size * (i % 100))) {
-      fprintf(stderr, "wrong sum at %d of %d\n", i, count);
+      (void)fprintf(stderr, "wrong sum at %d of %d\n", i, count);
       MPI_Abort(MPI_COMM_WORLD, 1);
     }
     data[i] = 0; /* zeros stay finite however often they are summed */

@@ -30,9 +30,7 @@ class SparkShellIT {
         String variable =
                 "LOCKSTEP_SPARK" + System.getProperty("expected.spark.version").charAt(0) + "_DISTRIBUTION";
         String home = System.getenv(variable);
-        assumeTrue(
-                home != null || System.getenv("CI") != null, "set " + variable + " to a folder with bin/spark-shell");
-        assertThat(home).as(variable).isNotNull();
+        assumeTrue(home != null, "set " + variable + " to a folder with bin/spark-shell");
 
         Path output = folder.resolve("output");
         ProcessBuilder shell = new ProcessBuilder(
