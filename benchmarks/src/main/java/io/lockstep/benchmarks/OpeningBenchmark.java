@@ -15,7 +15,7 @@ import scala.runtime.AbstractFunction1;
 
 /** Times {@code Lockstep.group()} in barrier stages of two executors. It runs under SparkSubmit, with the plugin. */
 public final class OpeningBenchmark {
-    private static final int WARM_UP_STAGES = 30;
+    private static final int WARM_UP_STAGES = 300;
     private static final int STAGES = 100;
 
     private OpeningBenchmark() {}
