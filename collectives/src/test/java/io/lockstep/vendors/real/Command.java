@@ -1,0 +1,62 @@
+package io.lockstep.vendors.real;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+
+/** A child process, run to its end. */
+final class Command {
+    private static final int LIMIT_MINUTES = 5;
+
+    /** {@code output} has both streams. */
+    record Outcome(int status, String output) {}
+
+    private final ProcessBuilder builder;
+
+    Command(List<String> words) {
+        builder = new ProcessBuilder(words).redirectErrorStream(true);
+    }
+
+    Command with(String variable, Object value) {
+        builder.environment().put(variable, value.toString());
+        return this;
+    }
+
+    Command without(String... variables) {
+        builder.environment().keySet().removeAll(List.of(variables));
+        return this;
+    }
+
+    Outcome run() throws IOException, InterruptedException {
+        Path log = Files.createTempFile("lockstep-command", ".log");
+        Process process = null;
+        try {
+            process = builder.redirectOutput(log.toFile()).start();
+            boolean ended = process.waitFor(LIMIT_MINUTES, TimeUnit.MINUTES);
+            String output = new String(Files.readAllBytes(log), UTF_8);
+            assertThat(ended)
+                    .as("%s ended, after:%n%s", builder.command(), output)
+                    .isTrue();
+            return new Outcome(process.exitValue(), output);
+        } finally {
+            if (process != null) {
+                process.destroyForcibly();
+            }
+            Files.delete(log);
+        }
+    }
+
+    /** Returns the output. */
+    String succeed() throws IOException, InterruptedException {
+        Outcome outcome = run();
+        assertThat(outcome.status())
+                .as("The status after:%n%s", outcome.output())
+                .isZero();
+        return outcome.output();
+    }
+}
