@@ -11,7 +11,7 @@ import java.util.concurrent.TimeUnit;
 
 /** A child process, run to its end. */
 final class Command {
-    private static final int LIMIT_MINUTES = 5;
+    private static final int LIMIT_MINUTES = 2;
 
     /** {@code output} has both streams. */
     record Outcome(int status, String output) {}
