@@ -114,10 +114,10 @@ typedef struct {
   int64_t id; /* above 0, and rising */
   int32_t action;
   int32_t peer;
-  int32_t tag;
+  int64_t tag; /* errors show only those that fit 32 bits */
   int32_t dtype;
   uint64_t label;
-  lockstep_span span;
+  lockstep_span span; /* if both ends have no data, they are only matched: another back end will move it */
 } lockstep_message;
 
 typedef struct {

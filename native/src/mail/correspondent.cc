@@ -6,7 +6,7 @@ namespace lockstep {
 namespace {
 
 Envelope envelope_for(const lockstep_message& message, Envelope::Kind kind) {
-  return {kind, message.tag, message.dtype, 0, message.label, message.span.count};
+  return {kind, message.dtype, message.tag, message.label, message.span.count};
 }
 
 bool fits(const lockstep_message& message, const Envelope& envelope) {
@@ -16,14 +16,20 @@ bool fits(const lockstep_message& message, const Envelope& envelope) {
 }  // namespace
 
 Bytes Message::bytes() const {
+  if (posted.span.data == nullptr) {
+    return {};
+  }
   return {static_cast<std::byte*>(posted.span.data),
           static_cast<size_t>(posted.span.count) * size_of(static_cast<lockstep_dtype>(posted.dtype))};
 }
 
 std::string Message::describe() const {
+  const std::string detail =
+      std::in_range<int32_t>(posted.tag)
+          ? text(" (", describe_elements(posted.span.count, posted.dtype), ", tag ", posted.tag, ")")
+          : "";
   return text(posted.action == LOCKSTEP_SEND ? "send to rank " : "recv from rank ", posted.peer,
-              describe_label(posted.label), " (", describe_elements(posted.span.count, posted.dtype), ", tag ",
-              posted.tag, ")");
+              describe_label(posted.label), detail);
 }
 
 Correspondent::Correspondent(const Roster& roster, int peer, Link* link, std::deque<int64_t>& done)
@@ -31,7 +37,7 @@ Correspondent::Correspondent(const Roster& roster, int peer, Link* link, std::de
 
 void Correspondent::post(Message& message) {
   ++pending_;
-  const int32_t tag = message.posted.tag;
+  const int64_t tag = message.posted.tag;
   if (message.posted.action == LOCKSTEP_SEND) {
     if (const std::optional<Envelope> offer = offers_.pop(tag)) {
       match(message, *offer);
@@ -119,7 +125,7 @@ void Correspondent::look_for_deadlock() {
                      " swap data with permute, or post the receives with async() first"));
   }
   if (std::exchange(told_stuck_at_, offers_seen_) != offers_seen_) {
-    outbox_.push_back({{Envelope::Kind::kStuck, 0, 0, 0, 0, offers_seen_}, 0, {}, nullptr});
+    outbox_.push_back({{Envelope::Kind::kStuck, 0, 0, 0, offers_seen_}, 0, {}, nullptr});
   }
 }
 

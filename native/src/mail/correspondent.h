@@ -30,9 +30,8 @@ struct Envelope {
     kStuck,  // I block in a send to you, and none of your first `count` offers is for it
   };
   Kind kind;
-  int32_t tag;
   int32_t dtype;
-  int32_t unused;
+  int64_t tag;
   uint64_t label;
   int64_t count;
 };
@@ -41,9 +40,9 @@ struct Envelope {
 template <class T>
 class TagQueues {
  public:
-  void push(int32_t tag, T value) { entries_.emplace(tag, value); }
+  void push(int64_t tag, T value) { entries_.emplace(tag, value); }
 
-  std::optional<T> pop(int32_t tag) {
+  std::optional<T> pop(int64_t tag) {
     const auto oldest = entries_.lower_bound(tag);
     if (oldest == entries_.end() || oldest->first != tag) {
       return std::nullopt;
@@ -52,7 +51,7 @@ class TagQueues {
   }
 
  private:
-  std::multimap<int32_t, T> entries_;  // equal keys keep their order
+  std::multimap<int64_t, T> entries_;  // equal keys keep their order
 };
 
 class Correspondent {

@@ -90,6 +90,16 @@ public interface Tensor extends AutoCloseable {
     ByteBuffer bytes();
 
     /**
+     * Orders Lockstep's later work on this tensor's device after what another library has queued on {@code stream} so
+     * far, and returns this tensor without waiting. The stream is a {@code CUstream}, a {@code hipStream_t}, an
+     * {@code aclrtStream} or the address of a {@code sycl::queue}. The other way round needs nothing, since a call that
+     * has completed has finished on the device.
+     *
+     * @throws IllegalStateException for a host tensor
+     */
+    Tensor waitForStream(long stream);
+
+    /**
      * Releases an allocated tensor, once the calls that use it have ended. Closing a view ends that view alone. Closing
      * twice does nothing.
      */
@@ -103,7 +113,8 @@ public interface Tensor extends AutoCloseable {
 
     /**
      * Wraps another library's memory, with no copy. The caller keeps it valid until the tensor is closed and its calls
-     * have ended. A wrong address can end the JVM.
+     * have ended. A wrong address can end the JVM. On an accelerator the address must be a multiple of the element's
+     * size, and work that is still queued on the memory needs {@link #waitForStream}.
      */
     static Tensor wrap(Device device, long address, DType dtype, long count) {
         return Tensors.wrap(device, address, dtype, count);

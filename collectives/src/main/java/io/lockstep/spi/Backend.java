@@ -7,6 +7,8 @@ import java.util.Map;
  * One rank's end of a back end, for one group. Only moving bytes is required: each collective that the back end does
  * not support is built from {@link #transfer}, with Lockstep's own kernels for the reductions.
  *
+ * <p>On an accelerator, sends and receives come to {@link #transfer} too, once both ends are ready.
+ *
  * <p>The ranks' calls have been compared before they come here. One thread at a time transfers or runs, though not
  * always the same one. Whatever it throws fails the group on all ranks.
  */

@@ -4,6 +4,7 @@ import io.lockstep.Device;
 import io.lockstep.ProcessGroup;
 import java.time.Duration;
 import java.util.Map;
+import java.util.Optional;
 
 /** What a back end is opened with. */
 public interface BackendContext {
@@ -21,4 +22,7 @@ public interface BackendContext {
 
     /** Returns the options that the group was built with. */
     Map<String, String> options();
+
+    /** Says why the group has failed, if it has. A back end that waits while it opens must poll this. */
+    Optional<String> failure();
 }

@@ -14,4 +14,20 @@ public interface DeviceMemory {
 
     /** Copies a direct buffer, from its position to its limit, to the device. */
     void write(long address, ByteBuffer from);
+
+    /** Copies between two ranges of the device that do not overlap. By default that goes through the host. */
+    default void copy(long to, long from, long bytes) {
+        ByteBuffer buffer = ByteBuffer.allocateDirect((int) Math.min(bytes, 1 << 20));
+        for (long done = 0; done < bytes; done += buffer.capacity()) {
+            int length = (int) Math.min(buffer.capacity(), bytes - done);
+            read(from + done, buffer.slice(0, length));
+            write(to + done, buffer.slice(0, length));
+        }
+    }
+
+    /** Makes all later copies and calls on the device wait for the work that another library's stream holds now. */
+    default void waitForStream(long stream) {
+        throw new UnsupportedOperationException(
+                "This back end cannot wait for another library's stream: synchronize that stream first");
+    }
 }

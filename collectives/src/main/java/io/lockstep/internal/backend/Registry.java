@@ -11,13 +11,17 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.ServiceLoader;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 
 /**
- * Finds back ends. {@code cpu} has no provider, since every group has one of its own beside any other back end. Nothing
- * is cached, because a notebook can add a jar at any time.
+ * Finds back ends. {@code cpu} has no provider, since every group has one of its own beside any other back end. The
+ * list is not cached, because a notebook can add a jar at any time.
  */
 public final class Registry {
+    // Wrapping a tensor is too frequent for a search.
+    private static final Map<DeviceType, BackendProvider> LAST_USED = new ConcurrentHashMap<>();
+
     private Registry() {}
 
     public static List<String> names() {
@@ -64,7 +68,14 @@ public final class Registry {
     }
 
     public static DeviceMemory memoryOf(Device device) {
-        return available(defaultFor(device.type())).memory(device);
+        return LAST_USED
+                .computeIfAbsent(device.type(), type -> available(defaultFor(type)))
+                .memory(device);
+    }
+
+    /** Where several back ends serve a type of device, wrapped memory is taken to be that of the one in use. */
+    public static void noteOpened(BackendProvider provider) {
+        LAST_USED.put(provider.deviceType(), provider);
     }
 
     private static String unknown(String name) {

@@ -98,6 +98,7 @@ public final class History {
             if (ring.written - call.historyIndex() <= LENGTH) {
                 Entry entry = entry(call.historyIndex());
                 entry.state = succeeded ? State.COMPLETED : State.FAILED;
+                entry.backend = call.isStaged() ? GroupSpec.CPU : entry.backend;
                 entry.bytes = bytes;
                 entry.finishedNanos = now;
             }

@@ -30,6 +30,7 @@ public final class Operation {
     private int tag;
     private @Nullable List<TensorView> results;
     private long historyIndex;
+    private boolean staged;
 
     public Operation begin(CallKind newKind, long newSequence) {
         release();
@@ -40,6 +41,7 @@ public final class Operation {
         permutation = NO_PAIRS;
         root = 0;
         results = null;
+        staged = false;
         return this;
     }
 
@@ -177,6 +179,15 @@ public final class Operation {
 
     public long bytes() {
         return Math.max(in.byteSize(), out.byteSize());
+    }
+
+    /** Says that the cpu engine carries this send or receive of a device tensor after all. */
+    public void noteStaged() {
+        staged = true;
+    }
+
+    boolean isStaged() {
+        return staged;
     }
 
     long historyIndex() {

@@ -41,6 +41,10 @@ public final class CpuOptions {
         return choose(REPRODUCIBLE, "false", "true");
     }
 
+    public String host() {
+        return options.containsKey(HOST) ? options.get(HOST) : machineName();
+    }
+
     /** Clocks count nanoseconds in a long, which "for ever" would overflow. */
     public static Duration bounded(Duration timeout) {
         return timeout.compareTo(LONGEST_TIMEOUT) > 0 ? LONGEST_TIMEOUT : timeout;
@@ -51,7 +55,7 @@ public final class CpuOptions {
         config.rank = rank;
         config.size = size;
         config.timeoutMillis = Math.max(1, timeout.toMillis());
-        config.host = options.containsKey(HOST) ? options.get(HOST) : machineName();
+        config.host = host();
         config.sharedMemory = choose(TRANSPORT, "auto", "tcp") ? 0 : 1;
         config.reproducible = reproducible() ? 1 : 0;
         setPorts(config);

@@ -1,6 +1,6 @@
 package io.lockstep.internal.cpu;
 
-import io.lockstep.CallKind;
+import io.lockstep.Device;
 import io.lockstep.internal.call.Operation;
 import io.lockstep.internal.tensor.TensorView;
 import java.nio.ByteBuffer;
@@ -9,6 +9,7 @@ import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.Executor;
 
 /**
@@ -17,7 +18,7 @@ import java.util.concurrent.Executor;
  */
 public final class Mail {
     private static final int MAIL_BYTES = 24;
-    private static final int MESSAGE_BYTES = 48;
+    private static final int MESSAGE_BYTES = 56;
     private static final int SEND = 0;
     private static final int RECEIVE = 1;
     private static final int AWAIT = 2;
@@ -31,14 +32,14 @@ public final class Mail {
     private long lastId;
     private boolean moving;
 
-    private record News(long id, int action) {}
+    private record News(long id, int action, Letter letter) {}
 
     public Mail(CpuBackend engine, Executor background) {
         this.engine = engine;
         this.background = background;
     }
 
-    public void post(List<? extends Letter> letters) {
+    public void post(List<Letter> letters) {
         boolean start;
         synchronized (this) {
             letters.forEach(this::add);
@@ -53,7 +54,7 @@ public final class Mail {
     public void postAndHelp(Letter letter) {
         boolean start;
         synchronized (this) {
-            news.add(new News(add(letter), AWAIT));
+            news.add(new News(add(letter), AWAIT, letter));
             start = takeOver();
         }
         if (start) {
@@ -66,7 +67,7 @@ public final class Mail {
         for (Operation call : calls) {
             Long id = ids.get(call);
             if (id != null) {
-                news.add(new News(id, AWAIT));
+                news.add(new News(id, AWAIT, Objects.requireNonNull(pending.get(id))));
                 interrupt();
             }
         }
@@ -74,8 +75,10 @@ public final class Mail {
 
     private long add(Letter letter) {
         pending.put(++lastId, letter);
-        ids.put(letter.call(), lastId);
-        news.add(new News(lastId, letter.call().kind() == CallKind.SEND ? SEND : RECEIVE));
+        if (letter.call() != null) {
+            ids.put(letter.call(), lastId);
+        }
+        news.add(new News(lastId, letter.isSend() ? SEND : RECEIVE, letter));
         return lastId;
     }
 
@@ -115,14 +118,12 @@ public final class Mail {
         ByteBuffer out = descriptor.clear(MAIL_BYTES + (long) news.size() * MESSAGE_BYTES);
         out.putLong(engine.handle()).putLong(news.size()).putLong(descriptor.address() + MAIL_BYTES);
         for (News item : news) {
-            Letter letter = pending.get(item.id());
-            if (letter != null) {
-                Operation call = letter.call();
-                TensorView content = letter.content();
-                out.putLong(item.id()).putInt(item.action()).putInt(call.peer()).putInt(call.tag());
-                out.putInt(Engine.code(content.dtype())).putLong(call.label());
-                out.putLong(content.pinnedAddress()).putLong(content.count());
-            }
+            Letter letter = item.letter();
+            TensorView content = letter.content();
+            out.putLong(item.id()).putInt(item.action()).putInt(letter.peer()).putLong(letter.tag());
+            out.putInt(Engine.code(content.dtype())).putInt(0).putLong(letter.label());
+            out.putLong(content.device().equals(Device.CPU) ? content.pinnedAddress() : 0)
+                    .putLong(content.count());
         }
         news.clear();
         return moving;
@@ -140,7 +141,7 @@ public final class Mail {
             }
             ids.remove(letter.call());
         }
-        letter.finish(null);
+        letter.onFinish().accept(null);
     }
 
     private void failAll(RuntimeException failure) {
@@ -152,6 +153,6 @@ public final class Mail {
             news.clear();
             moving = false;
         }
-        letters.forEach(letter -> letter.finish(failure));
+        letters.forEach(letter -> letter.onFinish().accept(failure));
     }
 }

@@ -1,5 +1,6 @@
 package io.lockstep.internal.dispatch;
 
+import io.lockstep.CallKind;
 import io.lockstep.CollectiveException;
 import io.lockstep.ProcessGroup;
 import io.lockstep.internal.Guard;
@@ -8,10 +9,12 @@ import io.lockstep.internal.call.Kinds;
 import io.lockstep.internal.call.Operation;
 import io.lockstep.internal.cpu.CpuOptions;
 import io.lockstep.spi.Backend;
+import io.lockstep.spi.Transfer;
 import java.lang.System.Logger.Level;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -29,16 +32,18 @@ final class BackendDriver {
     private final Backend backend;
     private final ProcessGroup hostGroup;
     private final Dispatcher group;
+    private final Turn turn;
     private final Derived derived;
     private final boolean reproducible;
     private final ScheduledThreadPoolExecutor watcher = new ScheduledThreadPoolExecutor(1, Daemons.named("watch"));
     private final Guard guard;
 
-    BackendDriver(GroupSpec spec, Backend backend, ProcessGroup hostGroup, Dispatcher group) {
+    BackendDriver(GroupSpec spec, Backend backend, ProcessGroup hostGroup, Dispatcher group, Turn turn) {
         this.spec = spec;
         this.backend = backend;
         this.hostGroup = hostGroup;
         this.group = group;
+        this.turn = turn;
         this.derived = new Derived(spec, backend, group.allocator());
         this.reproducible = new CpuOptions(spec.options()).reproducible();
         this.guard = new Guard(() -> {
@@ -49,16 +54,40 @@ final class BackendDriver {
     }
 
     void run(List<Operation> calls) {
+        String first = calls.get(0).toString();
+        long sequence = calls.get(0).sequence();
+        watched(
+                () -> group.timeOut(first, sequence, spec.timeout()),
+                () -> turn.run(
+                        group::requireHealthy,
+                        () -> runOrDerive(calls.stream().map(BorrowedCall::of).toList())));
+    }
+
+    /** Runs sends and receives whose other ends run now too. The caller has the turn. */
+    void transfer(List<Operation> messages) {
+        String what = messages.toString();
+        watched(
+                () -> group.abort(what + " timed out after " + spec.timeout().toMillis() / 1000.0 + " s"),
+                () -> backend.transfer(legs(messages, CallKind.SEND), legs(messages, CallKind.RECV)));
+    }
+
+    private static List<Transfer> legs(List<Operation> messages, CallKind kind) {
+        return messages.stream()
+                .filter(message -> message.kind() == kind)
+                .<Transfer>map(message -> new Mover.Leg(
+                        message.peer(), Objects.requireNonNull(message.sample()).borrow()))
+                .toList();
+    }
+
+    private void watched(Runnable timeOut, Runnable action) {
         if (!guard.tryPin()) {
             throw new IllegalStateException("The group is closed");
         }
-        String first = calls.get(0).toString();
-        long sequence = calls.get(0).sequence();
         long start = System.nanoTime();
         Future<?> watch = watcher.scheduleWithFixedDelay(
-                () -> watch(first, sequence, start), WATCH_MILLIS, WATCH_MILLIS, TimeUnit.MILLISECONDS);
+                () -> watch(timeOut, start), WATCH_MILLIS, WATCH_MILLIS, TimeUnit.MILLISECONDS);
         try {
-            runOrDerive(calls.stream().map(BorrowedCall::of).toList());
+            action.run();
         } finally {
             watch.cancel(false);
             guard.unpin();
@@ -74,15 +103,20 @@ final class BackendDriver {
                 continue;
             }
             flush(supported);
-            if (!needsOurKernels && LOGGED_GAPS.add(spec.backend() + call.kind())) {
+            if (!needsOurKernels && LOGGED_GAPS.add(spec.backend() + describe(call))) {
                 LOG.log(
                         Level.INFO,
-                        "Back end '" + spec.backend() + "' lacks " + call.kind() + " of " + call.dtype()
-                                + ", so Lockstep builds it from transfers");
+                        "Back end '" + spec.backend() + "' lacks " + describe(call)
+                                + ", so Lockstep builds it from transfers"
+                                + (Kinds.reduces(call.kind()) ? " and reduces on the host" : ""));
             }
             derived.run(call);
         }
         flush(supported);
+    }
+
+    private static String describe(BorrowedCall call) {
+        return call.kind() + (Kinds.reduces(call.kind()) ? " with " + call.op() + " of " + call.dtype() : "");
     }
 
     private void flush(List<BorrowedCall> supported) {
@@ -92,13 +126,13 @@ final class BackendDriver {
         }
     }
 
-    private void watch(String call, long sequence, long start) {
+    private void watch(Runnable timeOut, long start) {
         if (guard.isClosed()) {
             release("the group was closed during a call");
             return;
         }
         if (System.nanoTime() - start > spec.timeout().toNanos()) {
-            group.timeOut(call, sequence, spec.timeout());
+            timeOut.run();
         }
         Optional<CollectiveException> failure = group.failure();
         failure.ifPresent(reported -> release(String.valueOf(reported.getMessage())));
@@ -114,7 +148,19 @@ final class BackendDriver {
         return backend.bytesSent();
     }
 
+    /** For a failure outside a call, which may leave a copy waiting for the device. */
+    void abort(String reason) {
+        if (guard.tryPin()) {
+            try {
+                backend.abort(reason);
+            } finally {
+                guard.unpin();
+            }
+        }
+    }
+
     void close() {
+        group.failure().ifPresent(failure -> abort(String.valueOf(failure.getMessage())));
         guard.close();
     }
 }

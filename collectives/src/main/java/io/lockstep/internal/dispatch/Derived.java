@@ -2,11 +2,10 @@ package io.lockstep.internal.dispatch;
 
 import io.lockstep.CallKind;
 import io.lockstep.Device;
-import io.lockstep.Permutation;
 import io.lockstep.internal.call.GroupSpec;
 import io.lockstep.internal.call.Kinds;
+import io.lockstep.internal.call.Routes;
 import io.lockstep.internal.cpu.HostKernels;
-import io.lockstep.internal.tensor.Parts;
 import io.lockstep.internal.tensor.TensorView;
 import io.lockstep.spi.Backend;
 import java.util.List;
@@ -37,44 +36,22 @@ final class Derived {
     }
 
     void run(BorrowedCall call) {
+        Routes routes = new Routes(call, rank, size);
         if (Kinds.reduces(call.kind())) {
-            reduce(call);
+            reduce(call, routes);
             return;
         }
-        IntFunction<TensorView> in = peer -> share(call.inputs(), Kinds.hasInputParts(call.kind()), peer);
-        IntFunction<TensorView> out = peer -> share(call.outputs(), Kinds.hasOutputParts(call.kind()), peer);
         mover.move(
-                peer -> flows(call, rank, peer) ? in.apply(peer) : null,
-                peer -> flows(call, peer, rank) ? out.apply(peer) : null);
-        if (call.kind() == CallKind.PERMUTE && call.permutation().sourceOf(rank, size) == Permutation.NOBODY) {
-            out.apply(rank).fill(0);
+                peer -> routes.flows(rank, peer) ? routes.input(peer) : null,
+                peer -> routes.flows(peer, rank) ? routes.output(peer) : null);
+        if (routes.getsZeros()) {
+            routes.output(rank).fill(0);
         }
     }
 
-    /** Whether what one rank has goes into the result of another. */
-    private boolean flows(BorrowedCall call, int from, int to) {
-        return switch (call.kind()) {
-            case BROADCAST, SCATTER -> from == call.root();
-            case GATHER, REDUCE -> to == call.root();
-            case PERMUTE -> call.permutation().targetOf(from, size) == to;
-            default -> true;
-        };
-    }
-
-    private TensorView share(List<TensorView> side, boolean hasParts, int peer) {
-        TensorView first = side.get(0);
-        if (!hasParts) {
-            return first;
-        }
-        long total = first.count();
-        return side.size() > 1
-                ? side.get(peer)
-                : first.slice(Parts.start(total, peer, size), Parts.count(total, peer, size));
-    }
-
-    private void reduce(BorrowedCall call) {
+    private void reduce(BorrowedCall call, Routes routes) {
         long longest = IntStream.range(0, size)
-                .mapToLong(owner -> share(call.inputs(), true, owner).count())
+                .mapToLong(owner -> routes.part(call.inputs(), owner).count())
                 .max()
                 .orElse(0);
         long piece = Math.min(
@@ -83,13 +60,14 @@ final class Derived {
             TensorView onDevice = scratch.allocate(call.dtype(), size * piece, device);
             TensorView onHost = scratch.allocate(call.dtype(), size * piece, Device.CPU);
             for (long offset = 0; offset < longest; offset += piece) {
-                reducePiece(call, offset, piece, onDevice, onHost);
+                reducePiece(call, routes, offset, piece, onDevice, onHost);
             }
         }
     }
 
-    private void reducePiece(BorrowedCall call, long offset, long piece, TensorView onDevice, TensorView onHost) {
-        IntFunction<TensorView> in = owner -> clip(share(call.inputs(), true, owner), offset, piece);
+    private void reducePiece(
+            BorrowedCall call, Routes routes, long offset, long piece, TensorView onDevice, TensorView onHost) {
+        IntFunction<TensorView> in = owner -> clip(routes.part(call.inputs(), owner), offset, piece);
         long count = in.apply(rank).count();
         mover.move(in, peer -> onDevice.slice(peer * count, count));
         onHost.slice(0, size * count).copyFrom(onDevice.slice(0, size * count));
@@ -110,8 +88,8 @@ final class Derived {
         long results = isScan ? size * count : count;
         onDevice.slice(0, results).copyFrom(onHost.slice(0, results));
         mover.move(
-                peer -> flows(call, rank, peer) ? onDevice.slice(isScan ? peer * count : 0, count) : null,
-                owner -> flows(call, owner, rank) ? clip(share(call.outputs(), true, owner), offset, piece) : null);
+                peer -> routes.flows(rank, peer) ? onDevice.slice(isScan ? peer * count : 0, count) : null,
+                owner -> routes.flows(owner, rank) ? clip(routes.part(call.outputs(), owner), offset, piece) : null);
     }
 
     private static TensorView clip(TensorView tensor, long offset, long count) {

@@ -40,6 +40,12 @@ public interface Dispatcher {
     /** Returns the first failure that any rank has reported. */
     Optional<CollectiveException> failure();
 
+    default void requireHealthy() {
+        failure().ifPresent(failure -> {
+            throw failure;
+        });
+    }
+
     Map<String, Long> bytesSent();
 
     /** Calls that are still under way keep what they need until they end. */

@@ -1,16 +1,17 @@
 package io.lockstep.internal.dispatch;
 
 import io.lockstep.CollectiveException;
+import io.lockstep.Device;
 import io.lockstep.ProcessGroup;
 import io.lockstep.internal.call.GroupSpec;
 import io.lockstep.internal.call.Kinds;
 import io.lockstep.internal.call.Label;
 import io.lockstep.internal.call.Operation;
 import io.lockstep.internal.cpu.CpuBackend;
+import io.lockstep.internal.cpu.Letter;
 import io.lockstep.internal.cpu.Mail;
 import io.lockstep.spi.Backend;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
@@ -20,7 +21,7 @@ import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Sends each call to the back end that carries it. The cpu engine carries everything but the collectives on another
+ * Sends each call to the back end that carries it. The cpu engine carries everything but the calls on another
  * back end's device, and compares the signatures of those too.
  */
 public final class EngineDispatcher implements Dispatcher {
@@ -30,7 +31,9 @@ public final class EngineDispatcher implements Dispatcher {
     private final Sizing sizing;
     private final Mail mail;
     private final long deviceLabel;
+    private final Executor background;
     private volatile @Nullable BackendDriver driver;
+    private volatile @Nullable DeviceMail deviceMail;
 
     public EngineDispatcher(GroupSpec spec, CpuBackend host, Executor background) {
         this.spec = spec;
@@ -38,6 +41,7 @@ public final class EngineDispatcher implements Dispatcher {
         this.allocator = new Allocator(spec, host::allocate);
         this.sizing = new Sizing(spec, allocator);
         this.mail = new Mail(host, background);
+        this.background = background;
         this.deviceLabel = Label.of(spec.backend());
     }
 
@@ -46,8 +50,10 @@ public final class EngineDispatcher implements Dispatcher {
     }
 
     /** Takes the group's other back end, which can only be opened once the cpu engine works. */
-    public void attach(Backend backend, ProcessGroup hostGroup) {
-        driver = new BackendDriver(spec, backend, hostGroup, this);
+    public void attach(Backend backend, ProcessGroup hostGroup, Turn turn) {
+        BackendDriver other = new BackendDriver(spec, backend, hostGroup, this, turn);
+        deviceMail = new DeviceMail(spec, mail, allocator, background, new Rounds(turn, background, other::transfer));
+        driver = other;
     }
 
     @Override
@@ -65,7 +71,7 @@ public final class EngineDispatcher implements Dispatcher {
                 && (call.label() == Label.NONE || call.label() == deviceLabel)
                 && call.sample() != null
                 && call.device().equals(spec.device())
-                && !Kinds.isMessage(call.kind());
+                && !(Kinds.isMessage(call.kind()) && call.device().equals(Device.CPU));
     }
 
     @Override
@@ -79,9 +85,11 @@ public final class EngineDispatcher implements Dispatcher {
             return;
         }
         calls.stream().filter(this::isForDriver).forEach(call -> call.label(deviceLabel));
-        if (calls.stream().anyMatch(this::isForDriver)) {
-            host.compareSignatures(calls);
+        if (calls.stream().noneMatch(this::isForDriver)) {
+            host.run(calls);
+            return;
         }
+        host.compareSignatures(calls);
         for (int start = 0, end = 1; start < calls.size(); start = end++) {
             boolean isOthers = isForDriver(calls.get(start));
             while (end < calls.size() && isForDriver(calls.get(end)) == isOthers) {
@@ -93,27 +101,25 @@ public final class EngineDispatcher implements Dispatcher {
                 host.run(calls.subList(start, end));
             }
         }
+        // A call that one rank aborts may end on another as if all were well, with rubbish for a result.
+        host.compareSignatures(calls);
     }
 
     @Override
     public void post(List<Operation> messages, Listener listener) {
-        List<StagedLetter> letters = new ArrayList<>();
-        messages.forEach(message -> stage(message, listener).ifPresent(letters::add));
-        mail.post(letters);
+        mail.post(messages.stream().map(message -> letterFor(message, listener)).toList());
     }
 
     @Override
     public void postAndHelp(Operation message, Listener listener) {
-        stage(message, listener).ifPresent(mail::postAndHelp);
+        mail.postAndHelp(letterFor(message, listener));
     }
 
-    private Optional<StagedLetter> stage(Operation message, Listener listener) {
-        try {
-            return Optional.of(new StagedLetter(message, allocator, listener));
-        } catch (RuntimeException e) {
-            listener.finished(message, e);
-            return Optional.empty();
-        }
+    private Letter letterFor(Operation message, Listener listener) {
+        DeviceMail other = deviceMail;
+        return other != null && isForDriver(message)
+                ? other.letterFor(message.label(deviceLabel), listener)
+                : Letter.of(message, failure -> listener.finished(message, failure));
     }
 
     @Override
@@ -129,6 +135,10 @@ public final class EngineDispatcher implements Dispatcher {
     @Override
     public void abort(String reason) {
         host.abort(reason);
+        BackendDriver other = driver;
+        if (other != null) {
+            other.abort(reason);
+        }
     }
 
     @Override

@@ -15,7 +15,7 @@ final class Mover {
     private final Backend backend;
     private final Allocator allocator;
 
-    private record Leg(int peer, TensorView tensor) implements Transfer {}
+    record Leg(int peer, TensorView tensor) implements Transfer {}
 
     Mover(GroupSpec spec, Backend backend, Allocator allocator) {
         this.spec = spec;

@@ -3,11 +3,11 @@ package io.lockstep.internal.dispatch;
 import io.lockstep.CallKind;
 import io.lockstep.DType;
 import io.lockstep.Device;
-import io.lockstep.Permutation;
 import io.lockstep.internal.call.GroupSpec;
 import io.lockstep.internal.call.Kinds;
 import io.lockstep.internal.call.Label;
 import io.lockstep.internal.call.Operation;
+import io.lockstep.internal.call.Routes;
 import io.lockstep.internal.cpu.CpuBackend;
 import io.lockstep.internal.tensor.TensorView;
 import java.util.ArrayList;
@@ -81,8 +81,7 @@ final class Sizing {
     }
 
     private void allocateOutputs(Operation call, long[] counts) {
-        boolean hasNoSource = call.kind() == CallKind.PERMUTE
-                && call.permutation().sourceOf(spec.rank(), spec.size()) == Permutation.NOBODY;
+        boolean hasNoSource = Routes.hasNoSource(call.kind(), call.permutation(), spec.rank(), spec.size());
         List<TensorView> results = call.results();
         for (int i = 0; results != null && i < counts.length; i++) {
             TensorView result = allocator.allocate(

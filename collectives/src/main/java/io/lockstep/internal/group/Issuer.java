@@ -9,7 +9,6 @@ import io.lockstep.internal.call.Kinds;
 import io.lockstep.internal.call.Operation;
 import io.lockstep.internal.dispatch.Dispatcher;
 import java.util.List;
-import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
@@ -41,13 +40,13 @@ final class Issuer {
     private int depth;
     private volatile @Nullable Batch openGroup;
 
-    Issuer(GroupSpec spec, Dispatcher dispatcher, History history, Executor background) {
+    Issuer(GroupSpec spec, Dispatcher dispatcher, History history, Lane lane) {
         this.spec = spec;
         this.dispatcher = dispatcher;
         this.history = history;
         this.outcomes = new Outcomes(spec, dispatcher, history);
         this.checks = new Checks(spec);
-        this.lane = new Lane(background);
+        this.lane = lane;
         this.selfMessages = new SelfMessages(spec.rank());
         Batch empty = new Batch(dispatcher, outcomes, lane);
         this.nothingToWaitFor = empty.newTicket(this);

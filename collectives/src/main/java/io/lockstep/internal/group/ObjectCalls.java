@@ -9,6 +9,7 @@ import io.lockstep.Tensor;
 import io.lockstep.internal.call.Kinds;
 import io.lockstep.internal.call.Label;
 import io.lockstep.internal.call.Operation;
+import io.lockstep.internal.call.Routes;
 import io.lockstep.internal.objects.Packer;
 import io.lockstep.internal.tensor.TensorView;
 import java.util.ArrayList;
@@ -110,10 +111,8 @@ final class ObjectCalls implements ObjectCollectives {
             values.forEach(value -> pack(call, value));
             describe.accept(Kinds.hasInputParts(kind) ? call.inputs(packed) : call.input(packed.get(0)));
             issuer.submit(call.label(Label.OBJECTS).sizedBySenders(received));
-            boolean hasNoSource = kind == CallKind.PERMUTE
-                    && call.permutation()
-                                    .sourceOf(rank.spec().rank(), rank.spec().size())
-                            == Permutation.NOBODY;
+            boolean hasNoSource = Routes.hasNoSource(
+                    kind, call.permutation(), rank.spec().rank(), rank.spec().size());
             T own = values.isEmpty() ? null : values.get(rank.spec().rank() % values.size());
             List<T> results = new ArrayList<>();
             for (TensorView bytes : received) {

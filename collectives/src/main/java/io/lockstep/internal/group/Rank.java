@@ -4,6 +4,7 @@ import io.lockstep.CollectiveException;
 import io.lockstep.Device;
 import io.lockstep.ProcessGroup;
 import io.lockstep.Rendezvous;
+import io.lockstep.internal.backend.Registry;
 import io.lockstep.internal.call.GroupSpec;
 import io.lockstep.internal.call.History;
 import io.lockstep.internal.cpu.CpuBackend;
@@ -12,10 +13,12 @@ import io.lockstep.internal.dispatch.Daemons;
 import io.lockstep.internal.dispatch.Dispatcher;
 import io.lockstep.internal.dispatch.EngineDispatcher;
 import io.lockstep.internal.dispatch.FakeDispatcher;
+import io.lockstep.internal.dispatch.Turn;
 import io.lockstep.spi.BackendContext;
 import io.lockstep.spi.BackendProvider;
 import java.time.Duration;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
@@ -24,6 +27,7 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.SynchronousQueue;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /** Owns the parts of one rank of one group, and its subgroups: opens them, aborts them and closes them. */
@@ -32,16 +36,24 @@ final class Rank {
     private final Dispatcher dispatcher;
     private final History history;
     private final Issuer issuer;
+    private final Lane lane;
+    private final Turn turn;
     private final @Nullable Rank parent;
     private final Runnable stopThreads;
     private final Set<Rank> subgroups = ConcurrentHashMap.newKeySet();
-    private final CompletableFuture<String> abortReason = new CompletableFuture<>();
+    private final AtomicReference<@Nullable String> abortReason = new AtomicReference<>();
     // Reaches the subgroup that is opening. Each gets its own, so that none is kept alive by it.
     private volatile CompletableFuture<String> subgroupAbort = new CompletableFuture<>();
     private volatile boolean closed;
 
-    private record Context(ProcessGroup hostGroup, Device device, Duration timeout, Map<String, String> options)
-            implements BackendContext {}
+    private record Context(
+            ProcessGroup hostGroup, Device device, Duration timeout, Map<String, String> options, Dispatcher dispatcher)
+            implements BackendContext {
+        @Override
+        public Optional<String> failure() {
+            return dispatcher.failure().map(Throwable::getMessage);
+        }
+    }
 
     private Rank(
             GroupSpec spec, Dispatcher dispatcher, Executor background, Runnable stopThreads, @Nullable Rank parent) {
@@ -52,7 +64,11 @@ final class Rank {
         // What a back end does on its own host group is no part of the user's history.
         boolean isUsers = parent != null && parent.spec.backend().equals(spec.backend());
         this.history = new History(spec.name(), parent != null && isUsers ? parent.history : null);
-        this.issuer = new Issuer(spec, dispatcher, history, background);
+        // A device runs one collective at a time, so all ranks must come to those of their subgroups in one order.
+        Rank onSameDevice = isUsers && !spec.device().equals(Device.CPU) ? parent : null;
+        this.lane = onSameDevice == null ? new Lane(background) : onSameDevice.lane;
+        this.turn = onSameDevice == null ? new Turn() : onSameDevice.turn;
+        this.issuer = new Issuer(spec, dispatcher, history, lane);
     }
 
     static Rank fake(GroupSpec spec, @Nullable Rank parent) {
@@ -60,9 +76,7 @@ final class Rank {
     }
 
     static Rank open(GroupSpec spec, Rendezvous rendezvous, CompletionStage<String> abortReason) {
-        Rank rank = open(spec, rendezvous, abortReason, null);
-        var unused = abortReason.thenAccept(rank::abort);
-        return rank;
+        return open(spec, new Introductions(spec, rendezvous), abortReason, null);
     }
 
     Rank openSubgroup(GroupSpec subgroup, Rendezvous rendezvous) {
@@ -98,6 +112,7 @@ final class Rank {
                 (task, pool) -> task.run());
         EngineDispatcher dispatcher = new EngineDispatcher(spec, host, background);
         Rank rank = new Rank(spec, dispatcher, background, background::shutdown, parent).enrolled();
+        var unused = abortReason.thenAccept(rank::abort);
         if (spec.provider() != null) {
             rank.openBackend(spec.provider(), dispatcher);
         }
@@ -107,8 +122,9 @@ final class Rank {
     private void openBackend(BackendProvider provider, EngineDispatcher engine) {
         try {
             ProcessGroup hostGroup = new Group(Splitter.twinOnHost(this));
-            engine.attach(
-                    provider.open(new Context(hostGroup, spec.device(), spec.timeout(), spec.options())), hostGroup);
+            Context context = new Context(hostGroup, spec.device(), spec.timeout(), spec.options(), engine);
+            turn.run(engine::requireHealthy, () -> engine.attach(provider.open(context), hostGroup, turn));
+            Registry.noteOpened(provider);
         } catch (RuntimeException | Error e) {
             abort(e.toString());
             CollectiveException reported = dispatcher.failure().orElseThrow();
@@ -123,8 +139,9 @@ final class Rank {
     private Rank enrolled() {
         if (parent != null) {
             parent.subgroups.add(this);
-            if (parent.abortReason.isDone()) {
-                abort(parent.abortReason.join());
+            String reason = parent.abortReason.get();
+            if (reason != null) {
+                abort(reason);
             }
             if (parent.closed) {
                 close();
@@ -155,7 +172,7 @@ final class Rank {
 
     void abort(String reason) {
         dispatcher.abort(reason);
-        abortReason.complete(reason);
+        abortReason.compareAndSet(null, reason);
         subgroupAbort.complete(reason);
         subgroups.forEach(subgroup -> subgroup.abort(reason));
     }

@@ -53,6 +53,10 @@ public abstract class Storage {
     /** Has nothing to do unless chunks are copies of memory elsewhere. */
     void commitChunk(long offset, ByteBuffer chunk) {}
 
+    void waitForStream(long stream) {
+        throw new IllegalStateException("waitForStream is for tensors on an accelerator, and this one is on " + device);
+    }
+
     /** Returns a view for the user, which stays valid for as long as it is reachable. */
     abstract ByteBuffer expose(long offset, int length);
 }

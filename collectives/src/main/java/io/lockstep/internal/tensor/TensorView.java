@@ -158,9 +158,19 @@ public final class TensorView implements Tensor {
                 throw new IllegalArgumentException("Cannot copy between tensors that overlap in part: " + from + " and "
                         + this + "; copy by way of another tensor");
             }
-            return write(count, (at, run) -> run.copyFrom(from.readRun(at, run.count())));
+            return copiesDirectly(from) ? this : write(count, (at, run) -> run.copyFrom(from.readRun(at, run.count())));
         } finally {
             from.unpin();
+        }
+    }
+
+    private boolean copiesDirectly(TensorView from) {
+        pin();
+        try {
+            return from.dtype == dtype
+                    && DeviceStorage.copyDirectly(storage, offset, from.storage, from.offset, byteSize());
+        } finally {
+            unpin();
         }
     }
 
@@ -270,6 +280,13 @@ public final class TensorView implements Tensor {
         } finally {
             unpin();
         }
+    }
+
+    @Override
+    public Tensor waitForStream(long stream) {
+        requireOpen();
+        storage.waitForStream(stream);
+        return this;
     }
 
     @Override

@@ -28,6 +28,10 @@ public final class Tensors {
         if (address == 0 && count > 0) {
             throw new IllegalArgumentException("Cannot wrap " + count + " elements at address 0");
         }
+        if (device.type() != DeviceType.CPU && address % dtype.byteSize() != 0) {
+            throw new IllegalArgumentException("Cannot wrap address 0x" + Long.toHexString(address) + " as " + dtype
+                    + " on " + device + ": it must be a multiple of " + dtype.byteSize());
+        }
         Storage storage = device.type() == DeviceType.CPU
                 ? new HostStorage(address, bytes, () -> {})
                 : new DeviceStorage(device, Registry.memoryOf(device), address, () -> {});

@@ -1,0 +1,54 @@
+package io.lockstep.internal.call;
+
+import io.lockstep.CallKind;
+import io.lockstep.Permutation;
+import io.lockstep.Tensor;
+import io.lockstep.internal.tensor.Parts;
+import io.lockstep.internal.tensor.TensorView;
+import io.lockstep.spi.Call;
+import java.util.List;
+
+/** Who gives what to whom in a collective, as one rank sees it. */
+public record Routes(Call call, int rank, int size) {
+    /** Whether what one rank has goes into the result of another. */
+    public boolean flows(int from, int to) {
+        return switch (call.kind()) {
+            case BROADCAST, SCATTER -> from == call.root();
+            case GATHER, REDUCE -> to == call.root();
+            case PERMUTE -> call.permutation().targetOf(from, size) == to;
+            default -> true;
+        };
+    }
+
+    /** Returns what this rank has for a peer. */
+    public TensorView input(int peer) {
+        return Kinds.hasInputParts(call.kind())
+                ? part(call.inputs(), peer)
+                : TensorView.of(call.inputs().get(0));
+    }
+
+    /** Returns where a peer's data goes. */
+    public TensorView output(int peer) {
+        return Kinds.hasOutputParts(call.kind())
+                ? part(call.outputs(), peer)
+                : TensorView.of(call.outputs().get(0));
+    }
+
+    /** Returns a rank's entry of a list, or its share of one tensor. */
+    public TensorView part(List<? extends Tensor> side, int owner) {
+        if (side.size() > 1) {
+            return TensorView.of(side.get(owner));
+        }
+        long total = side.get(0).count();
+        return TensorView.of(side.get(0)).slice(Parts.start(total, owner, size), Parts.count(total, owner, size));
+    }
+
+    public boolean getsZeros() {
+        return hasNoSource(call.kind(), call.permutation(), rank, size);
+    }
+
+    /** Whether the call is a permute in which nobody sends to this rank. */
+    public static boolean hasNoSource(CallKind kind, Permutation permutation, int rank, int size) {
+        return kind == CallKind.PERMUTE && permutation.sourceOf(rank, size) == Permutation.NOBODY;
+    }
+}

@@ -1,0 +1,94 @@
+package io.lockstep.internal.device;
+
+import io.lockstep.Device;
+import io.lockstep.internal.dispatch.Daemons;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
+
+/**
+ * Makes a device's vendor calls. Vendors keep the device and open groups for each thread, and a call that never returns
+ * must not take its caller with it. It polls all its jobs in turn, so a copy does not wait for a collective.
+ */
+final class DeviceThread {
+    private static final long YIELDING_NANOS = 100_000;
+    private static final long LONGEST_NAP_NANOS = 1_000_000;
+    // A nap is this fraction of the wait so far, which bounds what it adds to a call.
+    private static final int NAP_DIVISOR = 16;
+
+    private final Queue<Job> jobs = new ConcurrentLinkedQueue<>();
+    private final Queue<Job> chores = new ConcurrentLinkedQueue<>();
+    private final Runnable selectDevice;
+    private final BooleanSupplier isSettled;
+    private final Thread thread;
+    private boolean selected;
+
+    DeviceThread(Device device, Runnable selectDevice, BooleanSupplier isSettled) {
+        this.selectDevice = selectDevice;
+        this.isSettled = isSettled;
+        this.thread = Daemons.named(device.toString()).newThread(this::loop);
+        // It outlives the task that starts it, and must not keep that one's classes.
+        thread.setContextClassLoader(DeviceThread.class.getClassLoader());
+        thread.start();
+    }
+
+    Job submit(Job.Step... steps) {
+        return add(jobs, steps);
+    }
+
+    /** A chore waits until the device has no work. Freeing memory blocks until then in any case. */
+    Job submitChore(Job.Step step) {
+        return add(chores, step);
+    }
+
+    boolean isIdle() {
+        return jobs.stream().allMatch(Job::isOver) && chores.stream().allMatch(Job::isOver);
+    }
+
+    private Job add(Queue<Job> queue, Job.Step... steps) {
+        Job job = new Job(steps);
+        queue.add(job);
+        LockSupport.unpark(thread);
+        return job;
+    }
+
+    @SuppressWarnings("ThreadPriorityCheck") // Nothing relies on the yield.
+    private void loop() {
+        long lastProgress = System.nanoTime();
+        while (true) {
+            boolean moved = advance(jobs);
+            if (jobs.isEmpty() && isSettled.getAsBoolean()) {
+                moved |= advance(chores);
+            }
+            long waited = System.nanoTime() - lastProgress;
+            if (moved) {
+                lastProgress += waited;
+            } else if (jobs.isEmpty() && chores.isEmpty()) {
+                LockSupport.park(this);
+                lastProgress = System.nanoTime();
+            } else if (waited < YIELDING_NANOS) {
+                Thread.yield();
+            } else {
+                LockSupport.parkNanos(this, Math.min(waited / NAP_DIVISOR, LONGEST_NAP_NANOS));
+            }
+        }
+    }
+
+    private boolean advance(Queue<Job> queue) {
+        boolean moved = false;
+        for (Job job : queue) {
+            try {
+                if (!selected) {
+                    selectDevice.run();
+                    selected = true;
+                }
+            } catch (RuntimeException | Error e) {
+                job.fail(e);
+            }
+            moved |= job.advance();
+        }
+        queue.removeIf(Job::isOver);
+        return moved;
+    }
+}

@@ -1,0 +1,126 @@
+package io.lockstep.internal.device;
+
+import io.lockstep.ProcessGroup;
+import io.lockstep.internal.device.Accelerator.Patience;
+import io.lockstep.internal.device.CollectiveLibrary.Membership;
+import io.lockstep.internal.tensor.TensorView;
+import io.lockstep.spi.Backend;
+import io.lockstep.spi.BackendContext;
+import io.lockstep.spi.Call;
+import io.lockstep.spi.Transfer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicLong;
+
+/** One rank of a group on a vendor's library. A subgroup is a group like any other, with a communicator of its own. */
+public final class VendorBackend implements Backend {
+    private final String name;
+    private final ProcessGroup hostGroup;
+    private final Accelerator accelerator;
+    private final Tenant tenant;
+    private final Channel channel;
+    private final Abilities abilities;
+    private final Planner planner;
+    private final AtomicLong bytesSent = new AtomicLong();
+
+    public VendorBackend(
+            String name,
+            BackendContext context,
+            DeviceInfo device,
+            Accelerator accelerator,
+            CollectiveLibrary library) {
+        this.name = name;
+        this.hostGroup = context.hostGroup();
+        this.accelerator = accelerator;
+        this.tenant = new Tenant(context.timeout());
+        this.channel = new Channel(accelerator, library);
+        Seating seating = Seating.gather(context, device);
+        seating.check(library);
+        try {
+            this.abilities = connect(context, library, seating);
+        } catch (RuntimeException | Error e) {
+            channel.close(true);
+            throw e;
+        }
+        this.planner = new Planner(hostGroup.rank(), hostGroup.size(), abilities);
+        accelerator.tenants().add(tenant);
+    }
+
+    private Abilities connect(BackendContext context, CollectiveLibrary library, Seating seating) {
+        long start = System.nanoTime();
+        Patience patience = () -> context.failure()
+                .or(() -> System.nanoTime() - start < context.timeout().toNanos()
+                        ? Optional.empty()
+                        : Optional.of(library.description() + " timed out after "
+                                + context.timeout().toMillis() / 1000.0 + " s while its ranks connected"));
+        Abilities shared = hostGroup.objects().allGather(channel.call("a query", patience, library::abilities)).stream()
+                .reduce(Abilities::sharedWith)
+                .orElseThrow();
+        byte[] ours = hostGroup.rank() == 0 ? channel.call("making a token", patience, library::newToken) : new byte[0];
+        byte[] token = hostGroup.objects().allGather(ours).get(0);
+        channel.connect(
+                new Membership(
+                        hostGroup.rank(), hostGroup.size(), context.device().index(), seating.isThreaded()),
+                token,
+                patience);
+        // The process that made the token serves the others until they have all connected.
+        hostGroup.barrier();
+        return shared;
+    }
+
+    @Override
+    public boolean supports(Call call) {
+        return planner.supports(call);
+    }
+
+    @Override
+    public void run(List<? extends Call> calls) {
+        for (List<? extends Call> launch : Launches.cut(calls, hostGroup)) {
+            try (Plan plan = new Plan(accelerator.ownMemory())) {
+                launch.forEach(call -> planner.add(call, plan));
+                run(launch.get(0).kind() + " #" + launch.get(0).sequence(), plan);
+            }
+        }
+    }
+
+    @Override
+    public void transfer(List<Transfer> sends, List<Transfer> receives) {
+        List<Leg> legs = new ArrayList<>();
+        sends.forEach(send -> legs.add(legOf(true, send)));
+        receives.forEach(receive -> legs.add(legOf(false, receive)));
+        try (Plan plan = new Plan(accelerator.ownMemory())) {
+            plan.add(legs);
+            run("a transfer", plan);
+        }
+    }
+
+    private static Leg legOf(boolean isSend, Transfer transfer) {
+        TensorView tensor = TensorView.of(transfer.tensor());
+        return new Leg(isSend, transfer.peer(), tensor.pinnedAddress(), tensor.byteSize());
+    }
+
+    private void run(String what, Plan plan) {
+        if (!plan.isEmpty()) {
+            channel.run(what, plan, abilities.grouping(), tenant::abortReason);
+            bytesSent.addAndGet(plan.bytesHandedOver(hostGroup.rank(), hostGroup.size()));
+        }
+    }
+
+    @Override
+    public Map<String, Long> bytesSent() {
+        return bytesSent.get() == 0 ? Map.of() : Map.of(name, bytesSent.get());
+    }
+
+    @Override
+    public void abort(String reason) {
+        tenant.abort(reason);
+    }
+
+    @Override
+    public void close() {
+        accelerator.tenants().remove(tenant);
+        channel.close(tenant.abortReason().isPresent());
+    }
+}

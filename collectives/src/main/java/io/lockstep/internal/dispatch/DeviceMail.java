@@ -1,0 +1,114 @@
+package io.lockstep.internal.dispatch;
+
+import io.lockstep.internal.call.GroupSpec;
+import io.lockstep.internal.call.Operation;
+import io.lockstep.internal.cpu.Letter;
+import io.lockstep.internal.cpu.Mail;
+import io.lockstep.internal.dispatch.Rounds.Vote;
+import java.lang.System.Logger.Level;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Sends and receives of device tensors. Vendors have no tags, and a send blocks the device until its receive runs. So
+ * the two ends first match over the cpu engine, which keeps all its checks. Then they vote on whether both devices are
+ * free. If so, the back end moves the data, and if not, it goes through host memory. Thread-safe.
+ */
+final class DeviceMail {
+    private static final System.Logger LOG = System.getLogger(DeviceMail.class.getName());
+    private static final AtomicBoolean LOGGED_STAGING = new AtomicBoolean();
+    private static final int SIGNAL = 0;
+
+    private final GroupSpec spec;
+    private final Mail mail;
+    private final Allocator allocator;
+    private final Executor background;
+    private final Rounds rounds;
+    // Both ends see a line's matches in one order, and deliver them in it.
+    private final Map<Line, CompletableFuture<?>> lastOnLine = new ConcurrentHashMap<>();
+
+    private record Line(int peer, boolean isOutgoing) {}
+
+    DeviceMail(GroupSpec spec, Mail mail, Allocator allocator, Executor background, Rounds rounds) {
+        this.spec = spec;
+        this.mail = mail;
+        this.allocator = allocator;
+        this.background = background;
+        this.rounds = rounds;
+    }
+
+    /** Returns the letter that matches the message with its other end. The delivery follows by itself. */
+    Letter letterFor(Operation message, Dispatcher.Listener listener) {
+        return Letter.of(message, failure -> {
+            if (failure != null || message.bytes() == 0) {
+                listener.finished(message, failure);
+            } else {
+                enqueue(new Parcel(message, spec.rank(), mail, allocator), listener);
+            }
+        });
+    }
+
+    private void enqueue(Parcel parcel, Dispatcher.Listener listener) {
+        CompletableFuture<Boolean> end = new CompletableFuture<>();
+        CompletableFuture<?> before = lastOnLine.put(new Line(parcel.call().peer(), parcel.isSend()), end);
+        var unused = (before == null ? CompletableFuture.completedFuture(true) : before)
+                .thenCompose(ready -> deliver(parcel))
+                .whenComplete((none, thrown) -> {
+                    parcel.close();
+                    // This fails the group, and with it the parcels behind.
+                    listener.finished(parcel.call(), causeOf(thrown));
+                    end.completeAsync(() -> true, background);
+                });
+    }
+
+    private CompletableFuture<?> deliver(Parcel parcel) {
+        if (parcel.call().peer() == spec.rank()) {
+            return parcel.stage(background);
+        }
+        // A vote must be answered at once, so the ends first tell each other that they are there.
+        return rounds.whenOpen().thenCompose(open -> parcel.swap(SIGNAL)).thenCompose(there -> vote(parcel));
+    }
+
+    @SuppressWarnings("EnumOrdinal") // Both ends have the same jar.
+    private CompletableFuture<?> vote(Parcel parcel) {
+        Vote ours = rounds.vote();
+        return CompletableFuture.completedFuture(ours.ordinal())
+                .thenCompose(parcel::swap)
+                .whenComplete((theirs, failure) -> {
+                    if (ours == Vote.YES && (failure != null || theirs != Vote.YES.ordinal())) {
+                        var unused = rounds.decide(parcel.call(), false);
+                    }
+                })
+                .thenCompose(theirs -> follow(Vote.values()[Math.max(ours.ordinal(), theirs)], parcel));
+    }
+
+    private CompletableFuture<?> follow(Vote outcome, Parcel parcel) {
+        return switch (outcome) {
+            // A transfer that the sender aborts may end on the receiver as if all were well.
+            case YES -> rounds.decide(parcel.call(), true).thenCompose(moved -> parcel.swap(SIGNAL));
+            case LATER -> deliver(parcel);
+            case STAGE -> {
+                if (!LOGGED_STAGING.getAndSet(true)) {
+                    LOG.log(
+                            Level.INFO,
+                            parcel.call() + " on " + spec + " goes through host memory, since one of the two devices is"
+                                    + " busy and a " + spec.backend() + " transfer could deadlock. permute always stays"
+                                    + " on the devices");
+                }
+                yield parcel.stage(background);
+            }
+        };
+    }
+
+    private static @Nullable RuntimeException causeOf(@Nullable Throwable thrown) {
+        Throwable cause = thrown instanceof CompletionException ? thrown.getCause() : thrown;
+        return cause == null || cause instanceof RuntimeException
+                ? (RuntimeException) cause
+                : new IllegalStateException(cause);
+    }
+}
