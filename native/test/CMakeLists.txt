@@ -1,3 +1,5 @@
+add_subdirectory(vendors)
+
 find_package(GTest)
 if(NOT GTest_FOUND)
   set(advice "GoogleTest was not found: install it (Debian: libgtest-dev) to run the engine's own tests")
