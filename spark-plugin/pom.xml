@@ -76,7 +76,7 @@
             </goals>
             <configuration>
               <createDependencyReducedPom>false</createDependencyReducedPom>
-              <!-- Spark has older copies of these. JNA keeps its package, to which its native symbols are tied. -->
+              <!-- Spark or a job may have other releases of these. JNA keeps its package, to which its native symbols are tied. -->
               <relocations>
                 <relocation>
                   <pattern>com.esotericsoftware</pattern>
@@ -85,6 +85,10 @@
                 <relocation>
                   <pattern>org.objenesis</pattern>
                   <shadedPattern>io.lockstep.internal.shaded.org.objenesis</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>picocli</pattern>
+                  <shadedPattern>io.lockstep.internal.shaded.picocli</shadedPattern>
                 </relocation>
               </relocations>
               <filters>
@@ -105,7 +109,9 @@
               </filters>
               <transformers>
                 <transformer implementation="org.apache.maven.plugins.shade.resource.ServicesResourceTransformer"/>
-                <transformer implementation="org.apache.maven.plugins.shade.resource.ManifestResourceTransformer"/>
+                <transformer implementation="org.apache.maven.plugins.shade.resource.ManifestResourceTransformer">
+                  <mainClass>io.lockstep.internal.cli.Main</mainClass>
+                </transformer>
               </transformers>
             </configuration>
           </execution>

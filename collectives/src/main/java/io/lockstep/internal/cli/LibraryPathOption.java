@@ -1,0 +1,15 @@
+package io.lockstep.internal.cli;
+
+import io.lockstep.internal.vendor.LibraryFinder;
+import picocli.CommandLine.Option;
+
+/** The option that both commands have. */
+final class LibraryPathOption {
+    @Option(
+            names = "--library-path",
+            paramLabel = "FOLDERS",
+            description = "Folders to search first for the vendors' libraries, separated by colons.")
+    void set(String folders) {
+        System.setProperty(LibraryFinder.PROPERTY, folders);
+    }
+}
