@@ -203,6 +203,64 @@ class DoublesTest {
     }
 
     @Test
+    void aHungCommunicatorKeepsOthersOffItsDeviceUntilItIsAborted() {
+        Doubles.inject(Fault.asyncError(2));
+        onGpus(1, (rank, comm) -> {
+            ok(settled(comm, NCCL.ncclAllGather(floats(1), floats(0), 1, ncclFloat32, comm, 0)));
+            await(() -> asyncError(comm) == 2);
+            onGpus(1, (sameRank, other) -> {
+                long stream = made(out -> CUDA.cuStreamCreate(out, 1));
+                assertThat(NCCL.ncclAllGather(floats(1), floats(0), 1, ncclFloat32, other, stream))
+                        .isEqualTo(5);
+            });
+        });
+        useGpu(0);
+        ok(CUDA.cuStreamSynchronize(0));
+        assertViolations("still in flight");
+    }
+
+    @Test
+    void anOpenGroupKeepsOtherThreadsOutOfItsCommunicator() {
+        onGpus(1, (rank, comm) -> {
+            ok(NCCL.ncclGroupStart());
+            ok(NCCL.ncclAllGather(floats(1), floats(0), 1, ncclFloat32, comm, 0));
+            onThreads(1, intruder -> {
+                useGpu(0);
+                assertThat(NCCL.ncclCommAbort(comm)).isEqualTo(5);
+                assertThat(NCCL.ncclGroupEnd()).isEqualTo(5);
+            });
+            ok(settled(comm, NCCL.ncclGroupEnd()));
+        });
+        assertViolations("another thread", "no open group");
+    }
+
+    @Test
+    void oneCclsGroupEndWaitsForItsWork() {
+        OneCclApi.onecclUniqueId token = new OneCclApi.onecclUniqueId();
+        ok(ONECCL.onecclGetUniqueId(token.data));
+        Doubles.inject(Fault.hangCollective());
+        CompletableFuture<Void> rank = onThread(() -> {
+            ok(SYCL.lockstep_sycl_set_device(0));
+            ok(ONECCL.onecclSetDevice(0));
+            long comm = made(out -> ONECCL.onecclCommInitRank(out, 1, token, 0));
+            long queue = made(SYCL::lockstep_sycl_queue_create);
+            long memory = made(out -> SYCL.lockstep_sycl_malloc_device(out, 8));
+            Doubles.write(memory, new byte[] {7, 0});
+            ok(ONECCL.onecclGroupStart());
+            assertThat(ONECCL.onecclGroupStart()).isEqualTo(5);
+            ok(ONECCL.onecclAllGather(memory, memory + 1, 1, OneCclApi.onecclInt8, comm, queue));
+            ok(ONECCL.onecclGroupEnd());
+            assertThat(Doubles.read(memory, 2)).containsExactly(7, 7);
+            ok(ONECCL.onecclCommDestroy(comm));
+        });
+        await(() -> Doubles.live(Live.HELD) == 1);
+        assertThat(rank).isNotDone();
+        Doubles.release();
+        rank.join();
+        assertViolations("do not nest");
+    }
+
+    @Test
     void oneCclNeedsADeviceAndItsThreadedMode() {
         OneCclApi.onecclUniqueId token = new OneCclApi.onecclUniqueId();
         ok(ONECCL.onecclGetUniqueId(token.data));
@@ -222,13 +280,14 @@ class DoublesTest {
         byte[] token = hcclToken();
         long comm = made(out -> HCCL.HcclCommInitRootInfo(1, token, 0, out));
         long memory = made(out -> ACL.aclrtMalloc(out, 16, 0));
-        assertThat(HCCL.HcclAllReduce(memory, memory, 1, HCCL_DATA_TYPE_FP64, HCCL_REDUCE_SUM, comm, 0))
+        long stream = made(ACL::aclrtCreateStream);
+        assertThat(HCCL.HcclAllReduce(memory, memory, 1, HCCL_DATA_TYPE_FP64, HCCL_REDUCE_SUM, comm, stream))
                 .isEqualTo(5);
         Doubles.set("soc", "Ascend950PR_9599");
         HcclApi.Groups groups = Doubles.load("libhccl.so", HcclApi.Groups.class);
         ok(groups.HcclGroupStart());
-        ok(HCCL.HcclAllReduce(memory, memory, 1, HCCL_DATA_TYPE_FP64, HCCL_REDUCE_SUM, comm, 0));
-        assertThat(HCCL.HcclBroadcast(memory + 8, 1, HCCL_DATA_TYPE_FP32, 0, comm, 0))
+        ok(HCCL.HcclAllReduce(memory, memory, 1, HCCL_DATA_TYPE_FP64, HCCL_REDUCE_SUM, comm, stream));
+        assertThat(HCCL.HcclBroadcast(memory + 8, 1, HCCL_DATA_TYPE_FP32, 0, comm, stream))
                 .isEqualTo(5);
         assertThat(groups.HcclGroupEnd()).isEqualTo(5);
         ok(HCCL.HcclCommDestroy(comm));
