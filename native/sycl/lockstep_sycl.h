@@ -20,7 +20,7 @@ int32_t lockstep_sycl_abi(void);
 /* The calling thread's last failure. */
 const char* lockstep_sycl_last_error(void);
 
-/* The devices are numbered as oneCCL numbers them: those of the first Level Zero platform. With none, the count is 0. */
+/* Devices are numbered as oneCCL numbers them: those of the first Level Zero platform. With none, the count is 0. */
 int32_t lockstep_sycl_device_count(int32_t* count);
 int32_t lockstep_sycl_device_name(int32_t index, char* name, int32_t capacity);
 /* Writes zeros if the device has no UUID. */
@@ -33,7 +33,7 @@ int32_t lockstep_sycl_malloc_device(void** address, uint64_t bytes);
 int32_t lockstep_sycl_malloc_host(void** address, uint64_t bytes);
 int32_t lockstep_sycl_free(void* address);
 
-/* A queue is the address of an in-order sycl::queue. */
+/* A queue is the address of an in-order sycl::queue. Only one that was made here may be destroyed or synchronised. */
 int32_t lockstep_sycl_queue_create(void** queue);
 int32_t lockstep_sycl_queue_destroy(void* queue);
 /* Blocks until the queue is empty, and fails if any of its work has. */

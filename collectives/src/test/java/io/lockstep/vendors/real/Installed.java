@@ -24,9 +24,9 @@ enum Installed {
         return file;
     }
 
-    /** The stub lacks the name that a driver has, so this links to it from {@code folder}, which it returns. */
+    /** The stub lacks the name that a driver has, so this copies it to {@code folder}, which it returns. */
     static Path stubDriverIn(Path folder) throws IOException {
-        Files.createSymbolicLink(folder.resolve("libcuda.so.1"), CUDA.file("lib/stubs/libcuda.so"));
+        Files.copy(CUDA.file("lib/stubs/libcuda.so"), folder.resolve("libcuda.so.1"));
         return folder;
     }
 }
