@@ -8,6 +8,7 @@ import com.sun.jna.Native;
 import io.lockstep.Backends;
 import io.lockstep.ProcessGroup;
 import io.lockstep.ReduceOp;
+import io.lockstep.internal.cli.Main;
 import io.lockstep.internal.device.CollectiveLibrary;
 import io.lockstep.internal.device.CollectiveLibrary.Membership;
 import io.lockstep.internal.device.VendorException;
@@ -54,6 +55,14 @@ class RealNcclTest {
         ChildJvm.of(List.of(nccl, Installed.stubDriverIn(folder)), Failing.class, description, "is the toolkit's stub")
                 .with("LD_LIBRARY_PATH", folder)
                 .succeed();
+    }
+
+    @Test
+    void doctorShowsItsVersionWithNoDriver() throws Exception {
+        assumeNoDriver();
+
+        assertThat(ChildJvm.of(List.of(nccl), Main.class, "doctor").succeed())
+                .containsSubsequence("nccl: unavailable", description, "found no libcuda.so.1", "rccl: ");
     }
 
     private static void assumeNoDriver() throws Exception {
