@@ -2,6 +2,7 @@ package io.lockstep.vendors.real;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.lockstep.testing.Command;
 import io.lockstep.vendors.real.Subject.Claim;
 import java.io.IOException;
 import java.io.InputStream;

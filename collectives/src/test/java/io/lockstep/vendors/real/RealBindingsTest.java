@@ -3,6 +3,7 @@ package io.lockstep.vendors.real;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.jna.NativeLibrary;
+import io.lockstep.testing.ChildJvm;
 import java.lang.reflect.Method;
 import java.nio.file.Path;
 import java.util.List;

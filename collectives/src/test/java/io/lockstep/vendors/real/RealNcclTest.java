@@ -14,6 +14,8 @@ import io.lockstep.internal.device.CollectiveLibrary.Membership;
 import io.lockstep.internal.device.VendorException;
 import io.lockstep.internal.vendor.Vendor;
 import io.lockstep.internal.vendor.abi.NcclApi;
+import io.lockstep.testing.ChildJvm;
+import io.lockstep.testing.Command;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;

@@ -3,6 +3,8 @@ package io.lockstep.vendors.real;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lockstep.Backends;
+import io.lockstep.testing.ChildJvm;
+import io.lockstep.testing.Command;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;

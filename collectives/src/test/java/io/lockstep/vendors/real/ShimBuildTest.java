@@ -3,6 +3,7 @@ package io.lockstep.vendors.real;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
+import io.lockstep.testing.Command;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;

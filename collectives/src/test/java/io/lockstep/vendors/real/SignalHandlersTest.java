@@ -7,6 +7,8 @@ import io.lockstep.DType;
 import io.lockstep.ProcessGroup;
 import io.lockstep.ReduceOp;
 import io.lockstep.Tensor;
+import io.lockstep.testing.ChildJvm;
+import io.lockstep.testing.Command;
 import io.lockstep.testing.Doubles;
 import java.util.List;
 import org.junit.jupiter.api.Test;

@@ -1,4 +1,4 @@
-package io.lockstep.vendors.real;
+package io.lockstep.testing;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -10,29 +10,29 @@ import java.util.List;
 import java.util.concurrent.TimeUnit;
 
 /** A child process, run to its end. */
-final class Command {
+public final class Command {
     private static final int LIMIT_MINUTES = 2;
 
     /** {@code output} has both streams. */
-    record Outcome(int status, String output) {}
+    public record Outcome(int status, String output) {}
 
     private final ProcessBuilder builder;
 
-    Command(List<String> words) {
+    public Command(List<String> words) {
         builder = new ProcessBuilder(words).redirectErrorStream(true);
     }
 
-    Command with(String variable, Object value) {
+    public Command with(String variable, Object value) {
         builder.environment().put(variable, value.toString());
         return this;
     }
 
-    Command without(String... variables) {
+    public Command without(String... variables) {
         builder.environment().keySet().removeAll(List.of(variables));
         return this;
     }
 
-    Outcome run() throws IOException, InterruptedException {
+    public Outcome run() throws IOException, InterruptedException {
         Path log = Files.createTempFile("lockstep-command", ".log");
         Process process = null;
         try {
@@ -52,7 +52,7 @@ final class Command {
     }
 
     /** Returns the output. */
-    String succeed() throws IOException, InterruptedException {
+    public String succeed() throws IOException, InterruptedException {
         Outcome outcome = run();
         assertThat(outcome.status())
                 .as("The status after:%n%s", outcome.output())

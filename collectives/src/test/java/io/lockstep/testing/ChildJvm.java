@@ -1,4 +1,4 @@
-package io.lockstep.vendors.real;
+package io.lockstep.testing;
 
 import java.io.File;
 import java.nio.file.Path;
@@ -7,10 +7,10 @@ import java.util.List;
 import java.util.stream.Collectors;
 
 /** A library cannot be unloaded, so each test has its own JVM, and real libraries never meet their doubles. */
-final class ChildJvm {
+public final class ChildJvm {
     private ChildJvm() {}
 
-    static Command of(List<Path> libraryFolders, Class<?> main, String... arguments) {
+    public static Command of(List<Path> libraryFolders, Class<?> main, String... arguments) {
         List<String> words = new ArrayList<>(List.of(
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
                 "-XX:ErrorFile=target/hs_err_%p.log",
