@@ -57,7 +57,10 @@ public final class RankedDataset {
         return new RankedDataset(source.withRanks(count, Objects.requireNonNull(column, "column")));
     }
 
-    /** Overrides {@code spark.lockstep.backend}. A back end that is not available fails the job. */
+    /**
+     * Overrides {@code spark.lockstep.backend}, which by default follows from the tasks' gpu, xpu or npu. A back end
+     * that is not available fails the job. In local mode, which has no resources, rank r takes the r-th device.
+     */
     public RankedDataset backend(String name) {
         return new RankedDataset(source.withSetting(Settings.BACKEND, Objects.requireNonNull(name, "name")));
     }

@@ -3,6 +3,7 @@ package io.lockstep.spark;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lockstep.ReduceOp;
+import io.lockstep.spark.testing.Devices;
 import io.lockstep.spark.testing.Frames;
 import io.lockstep.spark.testing.RandomColumn;
 import io.lockstep.spark.testing.Sessions;
@@ -29,19 +30,28 @@ import org.apache.spark.sql.types.StructType;
 class AgreesWithSparkIT {
     private static final int LENGTH = 5;
 
+    // The doubles stand in for the vendors. RCCL reduces through the same code as NCCL.
+    private static final List<String> VENDORS = List.of("nccl", "xccl", "hccl");
+
+    private int tries;
+
     @Property(tries = 6, seed = "1")
     void onScalars(@ForAll Random random) {
         Dataset<Row> input = table(random, false);
         Dataset<Row> reference = aggregate(input);
         int ranks = random.nextInt(1, 5);
+        Row expected = reference.collectAsList().get(0);
 
-        Dataset<Row> result =
-                Lockstep.on(input).ranks(ranks).allReduce(reductions()).drop("rank");
+        for (String backend : cpuAndNextVendor()) {
+            Dataset<Row> result = Lockstep.on(input)
+                    .ranks(ranks)
+                    .backend(backend)
+                    .allReduce(reductions())
+                    .drop("rank");
 
-        assertThat(result.dtypes()).isEqualTo(reference.dtypes());
-        assertThat(result.collectAsList())
-                .hasSize(ranks)
-                .containsOnly(reference.collectAsList().get(0));
+            assertThat(result.dtypes()).isEqualTo(reference.dtypes());
+            assertThat(result.collectAsList()).as(backend).hasSize(ranks).containsOnly(expected);
+        }
     }
 
     @Property(tries = 3, seed = "2")
@@ -51,6 +61,14 @@ class AgreesWithSparkIT {
         List<Row> elements = reference.collectAsList();
         RankedDataset ranks = Lockstep.on(input).ranks(random.nextInt(2, 5));
 
+        cpuAndNextVendor().forEach(backend -> assertAgrees(ranks.backend(backend), reference, elements));
+    }
+
+    private List<String> cpuAndNextVendor() {
+        return List.of("cpu", VENDORS.get(tries++ % VENDORS.size()));
+    }
+
+    private static void assertAgrees(RankedDataset ranks, Dataset<Row> reference, List<Row> elements) {
         Dataset<Row> result = ranks.allReduce(reductions()).drop("rank");
 
         List<Row> rows = result.collectAsList();
@@ -83,6 +101,7 @@ class AgreesWithSparkIT {
         SparkSession spark = Sessions.local();
         spark.conf().set("spark.sql.ansi.enabled", random.nextBoolean());
         spark.conf().set("spark.sql.codegen.wholeStage", false);
+        spark.conf().set(Devices.LIBRARY_PATH, Devices.folder());
         double nulls = random.nextBoolean() ? 0.1 : 0.7;
         List<List<Row>> partitions = new ArrayList<>();
         for (int left = random.nextInt(6); left > 0; left--) {

@@ -2,7 +2,6 @@ package io.lockstep.spark;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.awaitility.Awaitility.await;
 
 import io.lockstep.CollectiveException;
 import io.lockstep.Permutation;
@@ -13,7 +12,6 @@ import io.lockstep.spark.testing.Sessions;
 import java.io.File;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.LongStream;
@@ -29,7 +27,6 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.RowFactory;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.types.StructType;
-import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.MethodOrderer;
 import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
@@ -39,22 +36,17 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Four ranks in two executor processes. */
-@Order(Sessions.OWN_CONTEXT)
+@Order(Sessions.CLUSTER)
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 class ClusterIT {
     private static final int LAST = Integer.MAX_VALUE;
 
     private final SparkSession spark = Sessions.cluster();
 
-    @AfterAll
-    static void stopExecutors() {
-        Sessions.stop();
-    }
-
     @Test
     @Order(0)
     void keepsItsTimeoutBeforeTheDriverHasMetLockstep() {
-        awaitExecutors(2);
+        Sessions.awaitExecutors(spark, 2);
         spark.sparkContext().setLocalProperty("spark.lockstep.timeout", "200ms");
         try {
             assertThatThrownBy(OwnBarrier.of(
@@ -68,7 +60,7 @@ class ClusterIT {
     @Test
     @Order(1)
     void opensAGroupInTheUsersOwnTaskBeforeAndAfterTheDriverHasMetLockstep() {
-        awaitExecutors(2);
+        Sessions.awaitExecutors(spark, 2);
         OwnBarrier.Task<Long> sum = task -> Lockstep.group().allReduce(task + 1L, ReduceOp.SUM);
 
         assertThat(OwnBarrier.of(spark, 4, sum).collect()).containsExactly(10L, 10L, 10L, 10L);
@@ -199,7 +191,7 @@ class ClusterIT {
 
         // The executor is a child of this JVM, which holds the cluster's workers.
         ProcessHandle.of(before.get(0).getLong(0)).orElseThrow().destroyForcibly();
-        awaitExecutors(1);
+        Sessions.awaitExecutors(spark, 1);
         List<Row> after = result.collectAsList();
 
         assertThat(after).hasSize(2).allSatisfy(row -> {
@@ -213,7 +205,7 @@ class ClusterIT {
     @Test
     @Order(LAST)
     void runsAllRanksAgainWhenAnExecutorDiesInACall() {
-        awaitExecutors(2);
+        Sessions.awaitExecutors(spark, 2);
 
         List<Long> sums = Lockstep.run(spark, 2, group -> {
             group.barrier();
@@ -225,11 +217,5 @@ class ClusterIT {
         });
 
         assertThat(sums).containsExactly(3L, 3L);
-    }
-
-    private void awaitExecutors(int count) {
-        // The driver is listed too.
-        await().atMost(Duration.ofMinutes(1))
-                .until(() -> spark.sparkContext().getExecutorMemoryStatus().size() == count + 1);
     }
 }

@@ -64,8 +64,8 @@ class RunIT {
         RankedDataset ranks = Lockstep.on(spark.range(2)).ranks(1);
 
         assertThat(ranks.backend("cpu").run((group, rows) -> group.backend())).containsExactly("cpu");
-        assertThatThrownBy(() -> ranks.backend("hccl").run((group, rows) -> group.backend()))
-                .hasMessageContaining("hccl");
+        assertThatThrownBy(() -> ranks.backend("rccl").run((group, rows) -> group.backend()))
+                .hasMessageContaining("rccl");
     }
 
     @Test

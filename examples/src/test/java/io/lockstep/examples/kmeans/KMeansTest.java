@@ -57,6 +57,18 @@ class KMeansTest {
     }
 
     @Test
+    void runsUnchangedOnADeviceGroup() {
+        spark.conf().set("spark.lockstep.backend", "nccl");
+        spark.conf().set("spark.lockstep.library-path", "../native/target/cmake/doubles");
+        try {
+            Outcome.of("--ranks", 3).assertMatches(new PlainKMeans(Blobs.generate(), 10));
+        } finally {
+            spark.conf().unset("spark.lockstep.backend");
+            spark.conf().unset("spark.lockstep.library-path");
+        }
+    }
+
+    @Test
     void runsWithMoreRanksThanRows() throws IOException {
         Outcome outcome = Outcome.of("--input", csv("x\n0\n10\n1\n"), "-k", 2, "--ranks", 4);
         assertThat(outcome.value("sizes")).isEqualTo("2, 1");

@@ -1,8 +1,12 @@
 package io.lockstep.spark.testing;
 
+import static org.awaitility.Awaitility.await;
+
 import java.io.File;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.stream.Collectors;
 import org.apache.spark.sql.SparkSession;
 
@@ -10,6 +14,9 @@ import org.apache.spark.sql.SparkSession;
 public final class Sessions {
     /** The {@code @Order} of classes that start contexts of their own. Those that share {@link #local} come first. */
     public static final int OWN_CONTEXT = Integer.MAX_VALUE;
+
+    /** The {@code @Order} of the first class that shares {@link #cluster}. */
+    public static final int CLUSTER = OWN_CONTEXT - 10;
 
     /** Options for the JVMs that tests start. The tests' own JVM still verifies the jar's classes against Spark's. */
     public static final String QUICK_START =
@@ -25,15 +32,29 @@ public final class Sessions {
         return on("local[4]", Map.of());
     }
 
-    /** Returns a session on two executor processes of two slots each, without the plugin. */
+    /** Returns a session on two executor processes of two slots each, without the plugin. Its tasks get no devices. */
     public static SparkSession cluster() {
-        return on(
+        return withExecutors(
                 "local-cluster[2,2,1024]",
                 Map.of(
-                        "spark.executor.extraClassPath",
-                        classPathWithoutSpark(),
-                        "spark.executor.extraJavaOptions",
-                        QUICK_START));
+                        "spark.worker.resourcesFile", "src/test/resources/worker-resources.json",
+                        "spark.executor.resource.gpu.amount", "1",
+                        "spark.executor.resource.xpu.amount", "1",
+                        "spark.executor.resource.npu.amount", "1"));
+    }
+
+    public static SparkSession withExecutors(String master, Map<String, String> conf) {
+        Map<String, String> all = new TreeMap<>(conf);
+        all.put("spark.executor.extraClassPath", classPathWithoutSpark());
+        all.put("spark.executor.extraJavaOptions", QUICK_START);
+        return on(master, all);
+    }
+
+    public static void awaitExecutors(SparkSession spark, int count) {
+        // The driver is listed too.
+        await().atMost(Duration.ofMinutes(1))
+                .pollDelay(Duration.ZERO)
+                .until(() -> spark.sparkContext().getExecutorMemoryStatus().size() == count + 1);
     }
 
     public static SparkSession on(String master, Map<String, String> conf) {

@@ -25,8 +25,9 @@ public final class ClusterChecks {
         for (Tuple2<String, String> entry : conf.getAllWithPrefix(TASK_RESOURCE)) {
             if (entry._1().endsWith(".amount") && Double.parseDouble(entry._2()) > 0) {
                 throw new IllegalStateException(TASK_RESOURCE + entry._1() + "=" + entry._2() + " cannot be met: "
-                        + master + " offers tasks no resources, so they would wait for ever. Unset it, or use a"
-                        + " master with executors, such as local-cluster[2,1,1024]");
+                        + master + " offers tasks no resources, so they would wait for ever. Unset it and name the"
+                        + " devices' back end in spark.lockstep.backend, or use a master with executors, such as"
+                        + " local-cluster[2,1,1024]");
             }
         }
     }

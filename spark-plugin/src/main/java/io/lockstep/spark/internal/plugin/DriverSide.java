@@ -1,6 +1,7 @@
 package io.lockstep.spark.internal.plugin;
 
 import io.lockstep.spark.internal.cluster.ClusterChecks;
+import io.lockstep.spark.internal.cluster.DeviceChecks;
 import io.lockstep.spark.internal.rendezvous.RendezvousEndpoint;
 import io.lockstep.spark.internal.settings.Settings;
 import java.util.Map;
@@ -22,9 +23,12 @@ public final class DriverSide implements DriverPlugin {
         return Map.of();
     }
 
-    // Unlike init, this is called once the scheduler exists.
+    // Unlike init, this is called once the scheduler and the resource profiles exist.
     @Override
     public void registerMetrics(String appId, PluginContext plugin) {
-        RendezvousEndpoint.install(Objects.requireNonNull(spark));
+        SparkContext started = Objects.requireNonNull(spark);
+        DeviceChecks.warn(
+                started, started.resourceProfileManager().defaultResourceProfile(), Settings.of(started.conf()));
+        RendezvousEndpoint.install(started);
     }
 }

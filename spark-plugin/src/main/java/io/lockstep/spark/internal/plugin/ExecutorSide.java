@@ -1,6 +1,8 @@
 package io.lockstep.spark.internal.plugin;
 
 import io.lockstep.ProcessGroup;
+import io.lockstep.spark.internal.device.LibraryPath;
+import io.lockstep.spark.internal.settings.Settings;
 import java.util.Map;
 import org.apache.spark.api.plugin.ExecutorPlugin;
 import org.apache.spark.api.plugin.PluginContext;
@@ -14,6 +16,7 @@ public final class ExecutorSide implements ExecutorPlugin {
     @Override
     public void init(PluginContext plugin, Map<String, String> fromDriver) {
         try {
+            LibraryPath.apply(Settings.of(plugin.conf()).get(Settings.LIBRARY_PATH));
             ProcessGroup.spawn(1, ProcessGroup::backend);
         } catch (RuntimeException | LinkageError e) {
             // Throwing would have Spark restart the executor for ever. A job reports the same cause to the driver.

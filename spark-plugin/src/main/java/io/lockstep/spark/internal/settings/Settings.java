@@ -17,6 +17,7 @@ public final class Settings implements Serializable {
     private static final long serialVersionUID = 1L;
 
     public static final String AUTO = "auto";
+    public static final String CPU = "cpu";
 
     public static final Setting<Duration> TIMEOUT = Setting.duration(
             "timeout",
@@ -30,9 +31,18 @@ public final class Settings implements Serializable {
     public static final Setting<String> BACKEND = Setting.text(
             "backend",
             AUTO,
-            "auto or a back end's name, as in cpu",
+            "auto, cpu, nccl, rccl, xccl, hccl or another back end's name",
             "\\S+",
-            "The back end. One that is not available is an error.");
+            "The back end. With auto it follows from the task's gpu, xpu or npu, and is cpu if there is none."
+                    + " One that is not available is an error.");
+
+    public static final Setting<String> LIBRARY_PATH = Setting.text(
+            "library-path",
+            "",
+            "folders with colons between them, as in /opt/nccl/lib",
+            ".*",
+            "Where executors and the discovery plugin look first for the vendors' libraries."
+                    + " A process keeps a library once it has loaded it.");
 
     public static final Setting<String> TRANSPORT = Setting.choice(
             "transport",
@@ -65,7 +75,7 @@ public final class Settings implements Serializable {
                     + " and two off it.");
 
     public static final List<Setting<?>> ALL =
-            List.of(TIMEOUT, SLOT_WAIT, BACKEND, TRANSPORT, INTERFACE, PORTS, REPRODUCIBLE, BATCH_SIZE);
+            List.of(TIMEOUT, SLOT_WAIT, BACKEND, LIBRARY_PATH, TRANSPORT, INTERFACE, PORTS, REPRODUCIBLE, BATCH_SIZE);
 
     private final TreeMap<String, String> values = new TreeMap<>();
 

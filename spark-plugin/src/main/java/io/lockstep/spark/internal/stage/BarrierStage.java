@@ -1,6 +1,7 @@
 package io.lockstep.spark.internal.stage;
 
 import io.lockstep.spark.internal.cluster.ClusterChecks;
+import io.lockstep.spark.internal.cluster.DeviceChecks;
 import io.lockstep.spark.internal.cluster.Slots;
 import io.lockstep.spark.internal.compat.ScalaBridge;
 import io.lockstep.spark.internal.rendezvous.RendezvousEndpoint;
@@ -34,13 +35,15 @@ public final class BarrierStage {
         ClusterChecks.requireBarrierSupport(spark);
         ResourceProfile defaultProfile = spark.resourceProfileManager().defaultResourceProfile();
         input.ranks().ifPresent(new Slots(spark, defaultProfile, settings)::requirePossible);
+        int most = DeviceChecks.localLimit(spark, input.ranks(), settings).orElse(Integer.MAX_VALUE);
         RendezvousEndpoint.install(spark);
 
         RDD<InternalRow> rows = input.rows().get();
         int partitions = rows.getNumPartitions();
         ResourceProfile profile = Lineage.of(rows).profile().orElse(defaultProfile);
+        DeviceChecks.requireDevices(spark, profile, settings);
         Slots slots = new Slots(spark, profile, settings);
-        int size = input.ranks().orElseGet(() -> slots.fit(partitions));
+        int size = input.ranks().orElseGet(() -> slots.fit(Math.min(partitions, most)));
         body.checkWorldSize(size);
         slots.require(size);
         LOG.info("Running {} ranks over {} input partitions", size, partitions);
@@ -66,8 +69,7 @@ public final class BarrierStage {
         }
         if (rows.isBarrier()) {
             // The user's own barrier stage must end first. Its partitions run side by side, and inside a rank they
-            // would
-            // run only if and when that rank reads its rows, with their collectives mixed among the rank's.
+            // would run only if and when that rank reads its rows, with their collectives mixed among the rank's.
             Router stay = (row, partition, position) -> partition;
             return Shuffles.fence(
                     new RoutedRdd(rows, input.schema(), stay, false),

@@ -33,8 +33,12 @@ public final class Failures {
         if (error instanceof CollectiveException failure && failure.failedRank().isPresent()) {
             return failure;
         }
-        String host = SparkEnv.get().blockManager().blockManagerId().host();
-        return new CollectiveException("Failure in rank " + rank + " on " + host + ": " + describe(error), rank, error);
+        return new CollectiveException(
+                "Failure in rank " + rank + " on " + host() + ": " + describe(error), rank, error);
+    }
+
+    static String host() {
+        return SparkEnv.get().blockManager().blockManagerId().host();
     }
 
     /**

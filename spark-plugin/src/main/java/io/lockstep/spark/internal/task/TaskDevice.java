@@ -1,26 +1,112 @@
 package io.lockstep.spark.internal.task;
 
+import io.lockstep.Backends;
+import io.lockstep.CollectiveException;
+import io.lockstep.Device;
+import io.lockstep.DeviceType;
 import io.lockstep.ProcessGroup;
+import io.lockstep.internal.backend.Registry;
+import io.lockstep.internal.vendor.Vendor;
+import io.lockstep.spark.internal.device.Addresses;
+import io.lockstep.spark.internal.device.LibraryPath;
+import io.lockstep.spark.internal.device.Resources;
 import io.lockstep.spark.internal.settings.Settings;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Chooses a task's device and back end. The group refuses to open on a back end that is not available. */
-final class TaskDevice {
+/** A task's device and back end, which follow from the resources that Spark gave it. */
+record TaskDevice(String backend, Device device) {
     private static final Logger LOG = LoggerFactory.getLogger(TaskDevice.class);
+    private static final TaskDevice CPU = new TaskDevice(Settings.CPU, Device.CPU);
 
-    private TaskDevice() {}
-
-    static void configure(ProcessGroup.Builder builder, TaskContext task, Settings settings) {
+    /** Throws, naming the rank and its host, unless the back end can run on the device. */
+    static TaskDevice of(TaskContext task, Settings settings) {
         String backend = settings.get(Settings.BACKEND);
-        if (!backend.equals(Settings.AUTO)) {
-            builder.backend(backend);
-        } else if (task.partitionId() == 0 && !task.resourcesJMap().isEmpty()) {
-            LOG.warn(
-                    "The tasks hold {}, but their collectives run on the cpu. Set {}=cpu to say that this is meant",
-                    task.resourcesJMap().keySet(),
-                    Settings.BACKEND.key());
+        LibraryPath.apply(settings.get(Settings.LIBRARY_PATH));
+        // Of several devices of a kind, the others are for the task's own use.
+        Map<String, String> held = task.resourcesJMap().entrySet().stream()
+                .filter(resource -> resource.getValue().addresses().length > 0)
+                .collect(Collectors.toMap(
+                        Map.Entry::getKey, resource -> resource.getValue().addresses()[0]));
+        try {
+            TaskDevice chosen = backend.equals(Settings.AUTO) ? automatic(held) : named(backend, held, task);
+            LOG.info("Rank {} holds {}, and runs {} on {}", task.partitionId(), held, chosen.backend, chosen.device);
+            return chosen;
+        } catch (IllegalArgumentException e) {
+            throw new CollectiveException(
+                    "Cannot open rank " + task.partitionId() + " on " + Failures.host() + ": " + e.getMessage(),
+                    task.partitionId(),
+                    null);
         }
+    }
+
+    void configure(ProcessGroup.Builder builder) {
+        builder.backend(backend).device(device);
+    }
+
+    private static TaskDevice automatic(Map<String, String> held) {
+        return Resources.onlyDeviceAmong(held.keySet())
+                .map(resource -> given(resource, held, address -> {
+                    Vendor vendor = Resources.vendorOf(resource);
+                    return checked(
+                            vendor.backend(), Resources.addressesOf(vendor).deviceAt(address));
+                }))
+                .orElse(CPU);
+    }
+
+    private static TaskDevice named(String backend, Map<String, String> held, TaskContext task) {
+        if (backend.equals(Settings.CPU)) {
+            return CPU;
+        }
+        Optional<Vendor> vendor = Resources.vendorNamed(backend);
+        DeviceType type = vendor.map(Vendor::deviceType)
+                .orElseGet(() -> Registry.available(backend).deviceType());
+        if (type == DeviceType.CPU) {
+            return new TaskDevice(backend, Device.CPU);
+        }
+        if (SparkEnv.get().executorId().equals("driver")) {
+            // Local mode hands out no resources. It has all ranks in one process, so they can count its devices off.
+            return checked(backend, Device.of(type, task.partitionId()));
+        }
+        return given(
+                Resources.neededAmong(held.keySet(), backend, type),
+                held,
+                address -> checked(
+                        backend,
+                        vendor.or(() -> vendorThatLists(type))
+                                .map(lister -> Resources.addressesOf(lister).deviceAt(address))
+                                .orElseGet(() -> Addresses.unlisted(type, address, System.getenv()))));
+    }
+
+    private static Optional<Vendor> vendorThatLists(DeviceType type) {
+        return Vendor.ALL.stream()
+                .filter(vendor -> vendor.deviceType() == type
+                        && Resources.whyNoDevices(vendor).isEmpty())
+                .findFirst();
+    }
+
+    private static TaskDevice given(String resource, Map<String, String> held, Function<String, TaskDevice> resolve) {
+        String address = held.getOrDefault(resource, "");
+        try {
+            return resolve.apply(address);
+        } catch (IllegalArgumentException e) {
+            throw new IllegalArgumentException(
+                    "Spark gave it " + resource + " " + address + ", but " + e.getMessage()
+                            + ". To run the collectives on the host instead, set " + Settings.BACKEND.key() + "=cpu",
+                    e);
+        }
+    }
+
+    private static TaskDevice checked(String backend, Device device) {
+        Backends.whyUnavailable(backend).ifPresent(reason -> {
+            throw new IllegalArgumentException("back end '" + backend + "' cannot run on " + device + ": " + reason);
+        });
+        return new TaskDevice(backend, device);
     }
 }

@@ -1,6 +1,7 @@
 package io.lockstep.spark.internal.task;
 
 import io.lockstep.CollectiveException;
+import io.lockstep.Device;
 import io.lockstep.ProcessGroup;
 import io.lockstep.spark.internal.rendezvous.DriverRendezvous;
 import io.lockstep.spark.internal.settings.Settings;
@@ -42,7 +43,11 @@ public final class TaskGroups {
                 .timeout(settings.get(Settings.TIMEOUT))
                 .option("reproducible", settings.get(Settings.REPRODUCIBLE));
         TaskNetwork.configure(builder, settings);
-        TaskDevice.configure(builder, task, settings);
+        TaskDevice device = TaskDevice.of(task, settings);
+        device.configure(builder);
+        if (!device.device().equals(Device.CPU)) {
+            StuckExecutor.checkAtEndOf(task);
+        }
         KillWatcher watcher = new KillWatcher(task);
         task.addTaskCompletionListener((TaskCompletionListener) ended -> watcher.stop());
         ProcessGroup group = builder.abortOn(watcher.start()).open();

@@ -1,0 +1,104 @@
+package io.lockstep.spark.internal.device;
+
+import io.lockstep.DeviceType;
+import io.lockstep.internal.device.VendorException;
+import io.lockstep.internal.vendor.Vendor;
+import io.lockstep.spark.internal.settings.Settings;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+
+/** Which of Spark's resources stand for which vendor's devices. */
+public final class Resources {
+    public static final List<String> NAMES = List.of("gpu", "xpu", "npu");
+
+    private Resources() {}
+
+    /** Returns the resources that such a device may be, the usual one first. */
+    public static List<String> namesFor(DeviceType type) {
+        return switch (type) {
+            case CPU -> List.of();
+            case CUDA, ROCM -> List.of("gpu");
+            case XPU -> List.of("xpu", "gpu");
+            case NPU -> List.of("npu");
+        };
+    }
+
+    public static String taskAmount(String resource) {
+        return "spark.task.resource." + resource + ".amount";
+    }
+
+    /** Returns nothing for auto, cpu and a third party's back end. */
+    public static Optional<Vendor> vendorNamed(String backend) {
+        return Vendor.ALL.stream()
+                .filter(vendor -> vendor.backend().equals(backend))
+                .findFirst();
+    }
+
+    /** Returns the one resource among a task's that is a device, if it has any. */
+    public static Optional<String> onlyDeviceAmong(Set<String> held) {
+        List<String> devices = NAMES.stream().filter(held::contains).toList();
+        if (devices.size() > 1) {
+            throw new IllegalArgumentException("A task holds " + String.join(" and ", devices) + ", and a group runs on"
+                    + " one kind of device. Name the back end in " + Settings.BACKEND.key());
+        }
+        return devices.stream().findFirst();
+    }
+
+    /** Returns the resource among a task's that a back end runs on. */
+    public static String neededAmong(Set<String> held, String backend, DeviceType type) {
+        String usual = namesFor(type).get(0);
+        return namesFor(type).stream()
+                .filter(held::contains)
+                .findFirst()
+                .orElseThrow(() -> new IllegalArgumentException("Back end '" + backend + "' needs Spark to give each"
+                        + " task one " + usual + ", and it gives none. Set " + taskAmount(usual) + "=1 beside"
+                        + " spark.executor.resource." + usual + ".amount, or use the back end cpu"));
+    }
+
+    /** Finds whose devices a resource means in this process. It loads their runtimes, but no collective library. */
+    public static Vendor vendorOf(String resource) {
+        List<Vendor> present = new ArrayList<>();
+        List<String> reasons = new ArrayList<>();
+        for (Vendor vendor : Vendor.ALL) {
+            if (namesFor(vendor.deviceType()).contains(resource)) {
+                whyNoDevices(vendor)
+                        .ifPresentOrElse(
+                                reason -> reasons.add("For " + vendor.backend() + ": " + reason),
+                                () -> present.add(vendor));
+            }
+        }
+        if (present.isEmpty()) {
+            throw new IllegalArgumentException("this process sees no " + resource + ". " + String.join(". ", reasons));
+        }
+        if (present.size() > 1) {
+            throw new IllegalArgumentException("this process sees devices of several vendors, so " + resource
+                    + " is ambiguous. Set " + Settings.BACKEND.key() + " to one of "
+                    + present.stream().map(Vendor::backend).toList());
+        }
+        return present.get(0);
+    }
+
+    public static Optional<String> whyNoDevices(Vendor vendor) {
+        try {
+            if (!vendor.devices().isEmpty()) {
+                return Optional.empty();
+            }
+            List<String> set = vendor.visibilityVariables().stream()
+                    .filter(System.getenv()::containsKey)
+                    .map(variable -> " with " + variable + "='" + System.getenv(variable) + "'")
+                    .toList();
+            return Optional.of(vendor.runtime().description() + " sees no device" + String.join(" and", set));
+        } catch (VendorException e) {
+            return Optional.of(String.valueOf(e.getMessage()));
+        }
+    }
+
+    public static Addresses addressesOf(Vendor vendor) {
+        whyNoDevices(vendor).ifPresent(reason -> {
+            throw new IllegalArgumentException(reason);
+        });
+        return new Addresses(vendor.deviceType(), vendor.devices(), System.getenv());
+    }
+}
