@@ -23,6 +23,7 @@
     <module>spark-runtime/3.5</module>
     <module>spark-runtime/4</module>
     <module>spark-plugin</module>
+    <module>spark-tests</module>
     <module>examples</module>
     <module>benchmarks</module>
   </modules>

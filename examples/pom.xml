@@ -108,7 +108,7 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
-          <argLine>"@${project.basedir}/conf/jvm.options" -XX:TieredStopAtLevel=1</argLine>
+          <argLine>"@${project.basedir}/conf/jvm.options" -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:MetaspaceSize=256m</argLine>
           <environmentVariables>
             <SPARK_LOCAL_IP>127.0.0.1</SPARK_LOCAL_IP>
           </environmentVariables>

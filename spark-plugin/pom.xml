@@ -11,11 +11,6 @@
   <artifactId>lockstep</artifactId>
   <description>The Spark plugin and DataFrame verbs, as one self-contained jar</description>
 
-  <properties>
-    <spark3.home>${project.basedir}/../spark-runtime/3.5/target</spark3.home>
-    <spark4.home>${project.basedir}/../spark-runtime/4/target</spark4.home>
-  </properties>
-
   <dependencies>
     <dependency>
       <groupId>io.lockstep</groupId>
@@ -117,86 +112,6 @@
           </execution>
         </executions>
       </plugin>
-      <!-- The *IT tests run twice, each time on just the built jar, one Spark's jars and the test libraries. -->
-      <plugin>
-        <artifactId>maven-failsafe-plugin</artifactId>
-        <configuration>
-          <argLine>@${project.basedir}/src/test/jvm.options</argLine>
-          <classpathDependencyScopeExclude>compile</classpathDependencyScopeExclude>
-          <!-- A manifest cannot hold the wildcards below. -->
-          <useManifestOnlyJar>false</useManifestOnlyJar>
-          <environmentVariables>
-            <SPARK_LOCAL_IP>127.0.0.1</SPARK_LOCAL_IP>
-          </environmentVariables>
-        </configuration>
-        <executions>
-          <execution>
-            <id>spark-3.5</id>
-            <goals>
-              <goal>integration-test</goal>
-              <goal>verify</goal>
-            </goals>
-            <configuration>
-              <additionalClasspathElements>${spark3.home}/jars/*</additionalClasspathElements>
-              <environmentVariables>
-                <SPARK_HOME>${spark3.home}</SPARK_HOME>
-                <SPARK_SCALA_VERSION>2.12</SPARK_SCALA_VERSION>
-              </environmentVariables>
-              <systemPropertyVariables>
-                <expected.spark.version>${spark3.version}</expected.spark.version>
-              </systemPropertyVariables>
-              <reportsDirectory>${project.build.directory}/failsafe-reports/spark-3.5</reportsDirectory>
-              <summaryFile>${project.build.directory}/failsafe-reports/spark-3.5/summary.xml</summaryFile>
-            </configuration>
-          </execution>
-          <execution>
-            <id>spark-4</id>
-            <goals>
-              <goal>integration-test</goal>
-              <goal>verify</goal>
-            </goals>
-            <configuration>
-              <additionalClasspathElements>${spark4.home}/jars/*</additionalClasspathElements>
-              <environmentVariables>
-                <SPARK_HOME>${spark4.home}</SPARK_HOME>
-                <SPARK_SCALA_VERSION>2.13</SPARK_SCALA_VERSION>
-              </environmentVariables>
-              <systemPropertyVariables>
-                <expected.spark.version>${spark4.version}</expected.spark.version>
-              </systemPropertyVariables>
-              <reportsDirectory>${project.build.directory}/failsafe-reports/spark-4</reportsDirectory>
-              <summaryFile>${project.build.directory}/failsafe-reports/spark-4/summary.xml</summaryFile>
-            </configuration>
-          </execution>
-        </executions>
-      </plugin>
     </plugins>
   </build>
-
-  <profiles>
-    <!-- Has "-pl spark-plugin -am" lay Spark 4 out for the tests. A user's quick build does not download it. -->
-    <profile>
-      <id>spark-4</id>
-      <activation>
-        <property>
-          <name>!quick</name>
-        </property>
-      </activation>
-      <dependencies>
-        <dependency>
-          <groupId>io.lockstep</groupId>
-          <artifactId>lockstep-spark-runtime-4</artifactId>
-          <version>${project.version}</version>
-          <type>pom</type>
-          <scope>test</scope>
-          <exclusions>
-            <exclusion>
-              <groupId>*</groupId>
-              <artifactId>*</artifactId>
-            </exclusion>
-          </exclusions>
-        </dependency>
-      </dependencies>
-    </profile>
-  </profiles>
 </project>

@@ -19,8 +19,8 @@ public final class Sessions {
     public static final int CLUSTER = OWN_CONTEXT - 10;
 
     /** Options for the JVMs that tests start. The tests' own JVM still verifies the jar's classes against Spark's. */
-    public static final String QUICK_START =
-            "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote";
+    public static final String QUICK_START = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:MetaspaceSize=256m"
+            + " -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote";
 
     private static SparkSession running;
     private static String runningKey;
