@@ -11,7 +11,7 @@ import java.util.stream.Stream;
 
 /** Writes and compares tensors bit for bit, by copies alone so that it reaches device memory. For one thread. */
 final class Bits {
-    private static final int CHUNK_BYTES = 64 << 10;
+    private static final int CHUNK_BYTES = 512 << 10;
 
     private final ByteBuffer wanted = ByteBuffer.allocateDirect(CHUNK_BYTES).order(ByteOrder.nativeOrder());
     private final ByteBuffer found = ByteBuffer.allocateDirect(CHUNK_BYTES).order(ByteOrder.nativeOrder());

@@ -2,11 +2,13 @@ package io.lockstep.conformance;
 
 import io.lockstep.AsyncCollectives;
 import io.lockstep.DType;
+import io.lockstep.Device;
 import io.lockstep.ProcessGroup;
 import io.lockstep.ReduceOp;
 import io.lockstep.Tensor;
 import io.lockstep.Work;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -117,15 +119,19 @@ final class ProgramRun {
 
     private Tensor filled(int count, Values values) {
         DType dtype = program.dtype();
-        Tensor tensor = program.memory().isWrappedOn(world.rank())
-                ? Tensor.wrap(ByteBuffer.allocateDirect(count * dtype.byteSize()), dtype)
-                : world.allocate(dtype, count);
+        Tensor tensor =
+                program.memory().isWrappedOn(world.rank()) && world.device().equals(Device.CPU)
+                        ? Tensor.wrap(ByteBuffer.allocateDirect(count * dtype.byteSize()), dtype)
+                        : world.allocate(dtype, count);
         bits.write(tensor, values);
         return tensor;
     }
 
     private static long[] bitsOf(Tensor tensor) {
-        ByteBuffer bytes = tensor.bytes();
+        ByteBuffer bytes = ByteBuffer.allocateDirect(
+                        (int) tensor.count() * tensor.dtype().byteSize())
+                .order(ByteOrder.nativeOrder());
+        tensor.copyTo(Tensor.wrap(bytes, tensor.dtype()));
         return IntStream.range(0, (int) tensor.count())
                 .mapToLong(index -> Bits.get(bytes, tensor.dtype(), index))
                 .toArray();

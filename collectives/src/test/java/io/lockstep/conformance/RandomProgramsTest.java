@@ -3,6 +3,8 @@ package io.lockstep.conformance;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lockstep.DType;
+import io.lockstep.testing.Accelerators;
+import io.lockstep.testing.OverDoubles;
 import io.lockstep.testing.Placement;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -15,6 +17,7 @@ import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import net.jqwik.api.Provide;
 import net.jqwik.api.RandomDistribution;
+import net.jqwik.api.ShrinkingMode;
 
 class RandomProgramsTest {
     @Property(tries = 150, seed = "20240229", edgeCases = EdgeCasesMode.NONE)
@@ -25,6 +28,16 @@ class RandomProgramsTest {
     @Property(tries = 15, seed = "19700101", edgeCases = EdgeCasesMode.NONE)
     void aGroupOfHundredsOfCallsRunsInOrder(@ForAll("longGroups") Program program) {
         check(program);
+    }
+
+    @Property(tries = 60, seed = "20261225", edgeCases = EdgeCasesMode.NONE, shrinking = ShrinkingMode.OFF)
+    void soDoesAnyProgramOnDevices(@ForAll("mixedPrograms") Program anywhere, @ForAll Accelerators vendor) {
+        checkOn(vendor, anywhere);
+    }
+
+    @Property(tries = 8, seed = "19991231", edgeCases = EdgeCasesMode.NONE, shrinking = ShrinkingMode.OFF)
+    void soDoesAGroupOfHundredsOnDevices(@ForAll("longGroups") Program anywhere, @ForAll Accelerators vendor) {
+        checkOn(vendor, anywhere);
     }
 
     @Provide
@@ -72,8 +85,20 @@ class RandomProgramsTest {
     }
 
     private static void check(Program program) {
+        compare(program, program.world().run(builder -> {}, group -> new ProgramRun(program, group).run()));
+    }
+
+    private static void checkOn(Accelerators vendor, Program anywhere) {
+        World world = new World(Math.min(anywhere.world().size(), 5), Placement.SHARED_MEMORY, false);
+        Program program = new Program(world, anywhere.dtype(), anywhere.part(), anywhere.memory(), anywhere.steps());
+        OverDoubles doubles = new OverDoubles();
+        doubles.begin();
+        compare(program, world.runOn(vendor, group -> new ProgramRun(program, group).run()));
+        doubles.end();
+    }
+
+    private static void compare(Program program, List<List<long[]>> results) {
         ProgramModel model = new ProgramModel(program);
-        List<List<long[]>> results = program.world().run(builder -> {}, group -> new ProgramRun(program, group).run());
         for (int rank = 0; rank < results.size(); rank++) {
             for (int tensor = 0; tensor < Program.TENSORS; tensor++) {
                 assertThat(Arrays.mismatch(results.get(rank).get(tensor), model.contentOf(rank, tensor)))

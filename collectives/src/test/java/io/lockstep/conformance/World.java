@@ -2,6 +2,7 @@ package io.lockstep.conformance;
 
 import io.lockstep.ProcessGroup;
 import io.lockstep.RankFunction;
+import io.lockstep.testing.Accelerators;
 import io.lockstep.testing.Placement;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -41,6 +42,15 @@ public record World(int size, Placement placement, boolean reproducible) {
     public <T> List<T> run(Consumer<ProcessGroup.Builder> settings, RankFunction<T> body) {
         return placement.run(
                 size, (rank, builder) -> settings.accept(builder.option("reproducible", "" + reproducible)), body);
+    }
+
+    <T> List<T> runOn(Accelerators vendor, RankFunction<T> body) {
+        return placement.run(
+                size,
+                (rank, builder) -> builder.backend(vendor.backend())
+                        .device(vendor.device(rank))
+                        .option("reproducible", "" + reproducible),
+                body);
     }
 
     List<String> hosts() {

@@ -3,11 +3,13 @@ package io.lockstep.internal.device;
 import io.lockstep.internal.device.Abilities.Grouping;
 import io.lockstep.internal.device.DeviceRuntime.Direction;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 
 /** What one launch queues on a stream: copies, then vendor calls that may all run at once, then more copies. */
 final class Plan implements AutoCloseable {
     private final AcceleratorMemory memory;
+    private final int rank;
     private final List<Long> scratch = new ArrayList<>();
     private final List<Local> before = new ArrayList<>();
     private final List<Collective> collectives = new ArrayList<>();
@@ -18,7 +20,8 @@ final class Plan implements AutoCloseable {
         void queue(DeviceRuntime runtime, long stream);
     }
 
-    Plan(AcceleratorMemory memory) {
+    Plan(AcceleratorMemory memory, int rank) {
+        this.rank = rank;
         this.memory = memory;
     }
 
@@ -55,9 +58,13 @@ final class Plan implements AutoCloseable {
         }
     }
 
+    /** oneCCL starts a group's calls one by one. In this order they meet their other ends even if each blocks. */
     void add(List<Leg> exchange) {
         if (!exchange.isEmpty()) {
-            exchanges.add(exchange);
+            exchanges.add(exchange.stream()
+                    .sorted(Comparator.comparingInt(Leg::peer)
+                            .thenComparing(leg -> leg.isSend() == (leg.peer() < rank)))
+                    .toList());
         }
     }
 
@@ -66,7 +73,7 @@ final class Plan implements AutoCloseable {
     }
 
     /** Returns the bytes that the vendor is given to send. What it puts on its links is its own affair. */
-    long bytesHandedOver(int rank, int size) {
+    long bytesHandedOver(int size) {
         long bytes = exchanges.stream()
                 .flatMap(List::stream)
                 .filter(Leg::isSend)

@@ -78,7 +78,7 @@ public final class VendorBackend implements Backend {
     @Override
     public void run(List<? extends Call> calls) {
         for (List<? extends Call> launch : Launches.cut(calls, hostGroup)) {
-            try (Plan plan = new Plan(accelerator.ownMemory())) {
+            try (Plan plan = new Plan(accelerator.ownMemory(), hostGroup.rank())) {
                 launch.forEach(call -> planner.add(call, plan));
                 run(launch.get(0).kind() + " #" + launch.get(0).sequence(), plan);
             }
@@ -90,7 +90,7 @@ public final class VendorBackend implements Backend {
         List<Leg> legs = new ArrayList<>();
         sends.forEach(send -> legs.add(legOf(true, send)));
         receives.forEach(receive -> legs.add(legOf(false, receive)));
-        try (Plan plan = new Plan(accelerator.ownMemory())) {
+        try (Plan plan = new Plan(accelerator.ownMemory(), hostGroup.rank())) {
             plan.add(legs);
             run("a transfer", plan);
         }
@@ -104,7 +104,7 @@ public final class VendorBackend implements Backend {
     private void run(String what, Plan plan) {
         if (!plan.isEmpty()) {
             channel.run(what, plan, abilities.grouping(), tenant::abortReason);
-            bytesSent.addAndGet(plan.bytesHandedOver(hostGroup.rank(), hostGroup.size()));
+            bytesSent.addAndGet(plan.bytesHandedOver(hostGroup.size()));
         }
     }
 

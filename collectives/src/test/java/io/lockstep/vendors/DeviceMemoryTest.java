@@ -1,0 +1,133 @@
+package io.lockstep.vendors;
+
+import static io.lockstep.testing.Fixtures.floats;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
+import static org.awaitility.Awaitility.await;
+
+import io.lockstep.DType;
+import io.lockstep.Device;
+import io.lockstep.ReduceOp;
+import io.lockstep.Tensor;
+import io.lockstep.Work;
+import io.lockstep.internal.device.Accelerator;
+import io.lockstep.internal.vendor.Vendor;
+import io.lockstep.testing.Accelerators;
+import io.lockstep.testing.Doubles;
+import io.lockstep.testing.Doubles.Fault;
+import io.lockstep.testing.Doubles.Live;
+import io.lockstep.testing.OverDoubles;
+import java.util.Arrays;
+import java.util.Random;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+@ExtendWith(OverDoubles.class)
+class DeviceMemoryTest {
+    private static final int PINNED_BYTES = 1 << 20;
+
+    @ParameterizedTest
+    @EnumSource
+    void allocatesZerosOnTheRanksOwnDevice(Accelerators vendor) {
+        vendor.spawn(3, group -> {
+            Tensor tensor = floats(group, 100);
+            assertThat(tensor.device()).isEqualTo(vendor.device(group.rank()));
+            assertThat(Doubles.deviceOf(tensor.address())).isEqualTo(group.rank());
+            assertThat(Doubles.read(tensor.address(), 400)).containsOnly(0);
+            return null;
+        });
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void copiesEveryByteAroundTheSizesOfThePinnedBuffers(Accelerators vendor) {
+        vendor.spawn(1, group -> {
+            for (int count : new int[] {PINNED_BYTES - 1, PINNED_BYTES, PINNED_BYTES + 1, 3 * PINNED_BYTES + 7}) {
+                byte[] values = new byte[count];
+                new Random(count).nextBytes(values);
+                Tensor first = group.allocate(DType.INT8, count)
+                        .copyFrom(group.allocate(DType.INT8, count, Device.CPU).copyFrom(values));
+                assertThat(Arrays.mismatch(Doubles.read(first.address(), count), values))
+                        .isEqualTo(-1);
+                Tensor second = group.allocate(DType.INT8, count).copyFrom(first);
+                Tensor back = group.allocate(DType.INT8, count, Device.CPU).copyFrom(second);
+                assertThat(Arrays.mismatch(back.toByteArray(), values)).isEqualTo(-1);
+            }
+            return null;
+        });
+    }
+
+    @Test
+    void copiesOnADeviceStayOnItAndThoseBetweenDevicesOrTypesWorkToo() {
+        Accelerators.NCCL.spawn(1, group -> {
+            Tensor source = floats(group, 3).copyFrom(new float[] {1.5f, 2, 3});
+            Tensor copy = floats(group, 3).copyFrom(source);
+            assertThat(Doubles.calls("cuMemcpyDtoHAsync_v2")).isZero();
+            assertThat(group.allocate(DType.INT64, 3).copyFrom(copy).toLongArray())
+                    .containsExactly(1, 2, 3);
+            return Accelerators.HCCL.spawn(
+                    1,
+                    other -> assertThat(floats(other, 3).copyFrom(source).toFloatArray())
+                            .containsExactly(1.5f, 2, 3));
+        });
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aFullDeviceRefusesATensorAndTheGroupGoesOn(Accelerators vendor) {
+        Doubles.set("memory_limit", 1 << 20);
+        vendor.spawn(1, group -> {
+            Tensor large = group.allocate(DType.INT8, 700_000);
+            assertThatIllegalArgumentException()
+                    .isThrownBy(() -> group.allocate(DType.INT8, 700_000))
+                    .withMessageContainingAll("700000 bytes on " + group.device(), "close the tensors");
+            large.close();
+            Tensor next = group.allocate(DType.INT8, 700_000).fill(2);
+            group.allReduce(next, ReduceOp.SUM);
+            return assertThat(next.slice(699_999, 1).toByteArray()).containsExactly(2);
+        });
+    }
+
+    @Test
+    void closingAndCopyingTensorsDoesNotWaitForACollective() {
+        Doubles.inject(Fault.hangCollective());
+        Accelerators.NCCL.spawn(1, group -> {
+            Tensor other = floats(group, 2).fill(5);
+            Work work = group.async().allReduce(floats(group, 9), ReduceOp.SUM);
+            await().until(() -> Doubles.live(Live.HELD) > 0);
+            floats(group, 2).close();
+            assertThat(other.toFloatArray()).containsOnly(5);
+            assertThat(work.isCompleted()).isFalse();
+            Doubles.release();
+            work.await();
+            return null;
+        });
+    }
+
+    @Test
+    void refusesToWrapWhatADeviceCouldNotUse() {
+        assertThatIllegalArgumentException()
+                .isThrownBy(() -> Tensor.wrap(Device.parse("cuda:0"), 0x1002, DType.FLOAT32, 1))
+                .withMessageContainingAll("0x1002", "multiple of 4");
+        assertThatIllegalArgumentException()
+                .isThrownBy(() -> Tensor.wrap(Device.parse("cuda:8"), 0x1000, DType.FLOAT32, 1))
+                .withMessageContainingAll("no cuda:8", "sees 8 devices");
+    }
+
+    /** The accelerator is the test's own, since it stays stuck. */
+    @Test
+    void anErrorThatDoesNotGoAwayLeavesTheDeviceStuck() {
+        Accelerator accelerator = new Accelerator(Device.parse("cuda:0"), Vendor.NCCL.runtime());
+        Accelerators.NCCL.spawn(1, group -> {
+            long address = floats(group, 2).address();
+            Doubles.inject(Fault.fail("cuEventQuery", 700).always());
+            return assertThatIllegalStateException()
+                    .isThrownBy(() -> accelerator.memory().copy(address, address + 4, 4))
+                    .withMessageContainingAll("cuEventQuery", "700");
+        });
+        assertThat(accelerator.whyStuck().orElseThrow()).contains("cuda:0 is stuck", "700");
+    }
+}
