@@ -182,8 +182,9 @@ public interface ProcessGroup extends AutoCloseable {
 
     /**
      * Makes a subgroup of the ranks that give the same {@code color}, ordered by {@code key} and then by rank. All
-     * ranks call this, and every value is a color. The subgroup has this group's settings, and this rank's end of it is aborted and closed
-     * with it at the latest. It can be used on another thread at the same time as this group.
+     * ranks call this, and every value is a color. The subgroup has this group's settings, and this rank's end of it is
+     * aborted and closed with it at the latest. On the cpu it can be used on another thread at the same time as this
+     * group. A device runs the collectives of both one at a time.
      *
      * <p>A fake group cannot know the other ranks' colors and takes them all to be the same: see
      * {@link #split(IntUnaryOperator)}.
@@ -201,7 +202,8 @@ public interface ProcessGroup extends AutoCloseable {
 
     /**
      * Returns the bytes that this rank has sent so far by each transport, such as {@code shm} and {@code tcp}, with the
-     * protocol's own. A transport that has carried nothing is left out. The last values stay readable after
+     * protocol's own. A vendor's library counts under its back end's name, with the bytes that it was given to send.
+     * A transport that has carried nothing is left out. The last values stay readable after
      * {@link #close()}.
      */
     Map<String, Long> bytesSent();
@@ -292,7 +294,7 @@ public interface ProcessGroup extends AutoCloseable {
          */
         ProcessGroup open();
 
-        /** As {@link ProcessGroup#spawn}, with this builder's name, back end, timeout and options. */
+        /** As {@link ProcessGroup#spawn}, with this builder's name, back end, timeout and options. Unless a device is set, rank r has the back end's device r. */
         <T extends @Nullable Object> List<T> spawn(int size, RankFunction<T> body);
     }
 }
