@@ -29,7 +29,6 @@ public final class CpuOptions {
             List.of(TRANSPORT, ADDRESS, ADVERTISED_ADDRESS, INTERFACE, PORTS, HOST, REPRODUCIBLE);
 
     private static final Pattern PORT_RANGE = Pattern.compile("(\\d{1,5})(?:\\s*-\\s*(\\d{1,5}))?");
-    private static final Duration LONGEST_TIMEOUT = Duration.ofDays(36_500);
 
     private final Map<String, String> options;
 
@@ -43,11 +42,6 @@ public final class CpuOptions {
 
     public String host() {
         return options.containsKey(HOST) ? options.get(HOST) : machineName();
-    }
-
-    /** Clocks count nanoseconds in a long, which "for ever" would overflow. */
-    public static Duration bounded(Duration timeout) {
-        return timeout.compareTo(LONGEST_TIMEOUT) > 0 ? LONGEST_TIMEOUT : timeout;
     }
 
     Engine.Config config(int rank, int size, Duration timeout) {

@@ -53,8 +53,7 @@ final class Completion {
         CollectiveException outcome = failure;
         if (outcome != null) {
             // The original has a background thread's stack, and may be reported many times.
-            throw new CollectiveException(
-                    String.valueOf(outcome.getMessage()), outcome.failedRank().orElse(-1), outcome);
+            throw Echo.of(outcome);
         }
     }
 }

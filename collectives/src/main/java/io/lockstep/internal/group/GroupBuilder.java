@@ -96,7 +96,7 @@ public final class GroupBuilder implements ProcessGroup.Builder {
         if (timeout.isNegative() || timeout.isZero()) {
             throw new IllegalArgumentException("Invalid timeout " + timeout + ": it must be above zero");
         }
-        this.timeout = CpuOptions.bounded(timeout);
+        this.timeout = Monitors.bounded(timeout);
         return this;
     }
 

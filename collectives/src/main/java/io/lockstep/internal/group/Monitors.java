@@ -1,5 +1,6 @@
 package io.lockstep.internal.group;
 
+import java.time.Duration;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 
@@ -7,7 +8,14 @@ import java.util.function.BooleanSupplier;
 final class Monitors {
     static final long FOR_EVER = Long.MAX_VALUE;
 
+    private static final Duration LONGEST_TIMEOUT = Duration.ofDays(36_500);
+
     private Monitors() {}
+
+    /** Clocks count nanoseconds in a long, which "for ever" would overflow. */
+    static Duration bounded(Duration timeout) {
+        return timeout.compareTo(LONGEST_TIMEOUT) > 0 ? LONGEST_TIMEOUT : timeout;
+    }
 
     /** Returns whether the condition came true in time. An interrupt is kept for the caller. */
     static boolean await(Object monitor, BooleanSupplier condition, long timeoutNanos) {

@@ -26,10 +26,7 @@ final class Outcomes {
     void requireHealthy(Operation call) {
         CollectiveException failure = first.get();
         if (failure != null) {
-            throw new CollectiveException(
-                    "Cannot run " + call + ", since the group has failed: " + failure.getMessage(),
-                    failure.failedRank().orElse(-1),
-                    failure);
+            throw Echo.of("Cannot run " + call + ", since the group has failed: ", failure, failure);
         }
     }
 

@@ -96,10 +96,7 @@ final class Rank {
                     parent != null && parent.dispatcher instanceof EngineDispatcher engine ? engine.host() : null;
             host = CpuBackend.open(spec, rendezvous, parentHost, abortReason);
         } catch (CollectiveException e) {
-            throw new CollectiveException(
-                    "Cannot open " + spec + ": " + e.getMessage(),
-                    e.failedRank().orElse(-1),
-                    e.getCause());
+            throw Echo.of("Cannot open " + spec + ": ", e, e.getCause());
         }
         // Threads start on first use. A task that comes after the close runs where it is, and fails at once.
         ThreadPoolExecutor background = new ThreadPoolExecutor(
@@ -129,10 +126,7 @@ final class Rank {
             abort(e.toString());
             CollectiveException reported = dispatcher.failure().orElseThrow();
             close();
-            throw new CollectiveException(
-                    "Cannot open back end '" + spec.backend() + "' on " + spec + ": " + reported.getMessage(),
-                    reported.failedRank().orElse(-1),
-                    e);
+            throw Echo.of("Cannot open back end '" + spec.backend() + "' on " + spec + ": ", reported, e);
         }
     }
 

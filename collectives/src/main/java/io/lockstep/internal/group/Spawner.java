@@ -73,8 +73,7 @@ final class Spawner<T extends @Nullable Object> {
 
     private static CollectiveException failureOf(GroupSpec spec, Throwable cause) {
         if (cause instanceof CollectiveException failure) {
-            return new CollectiveException(
-                    String.valueOf(failure.getMessage()), failure.failedRank().orElse(-1), failure);
+            return Echo.of(failure);
         }
         return new CollectiveException(spec + " failed: " + cause, spec.rank(), cause);
     }

@@ -38,7 +38,7 @@ final class Ticket implements Work {
                         .await(
                                 timeout.isNegative()
                                         ? 0
-                                        : CpuOptions.bounded(timeout).toNanos())) {
+                                        : Monitors.bounded(timeout).toNanos())) {
             batch.timeOut(timeout);
         }
         finishWaiting();
