@@ -3,6 +3,7 @@ package io.lockstep.vendors;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lockstep.internal.cli.Main;
+import io.lockstep.internal.vendor.abi.NcclApi;
 import io.lockstep.testing.ChildJvm;
 import io.lockstep.testing.Command;
 import io.lockstep.testing.Command.Outcome;
@@ -84,6 +85,7 @@ class CommandLineTest {
                         "--ranks=" + ranks,
                         "--mebibytes=1",
                         "--library-path=" + Doubles.oldCannFolder() + ":" + Doubles.folder())
+                .with("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
                 .succeed();
         assertThat(output)
                 .containsSubsequence(remark, "ok  allReduce", "ok  subgroups", "bus GB/s", "PASSED: " + backend)
@@ -91,9 +93,16 @@ class CommandLineTest {
         assertThat(Files.readString(log)).contains("AllReduce").doesNotContain("violation");
     }
 
+    /** The library says that the call is under way, and does nothing. */
     @Test
     void selftestFailsWithTheWrongValue() throws Exception {
-        Outcome outcome = lockstep(Fault.fail("ncclAllReduce", 0).always().text(), "selftest", "--backend=nccl", "--ranks=2")
+        Outcome outcome = lockstep(
+                        Fault.fail("ncclAllReduce", NcclApi.ncclInProgress)
+                                .always()
+                                .text(),
+                        "selftest",
+                        "--backend=nccl",
+                        "--ranks=2")
                 .run();
         assertThat(outcome.status()).isOne();
         assertThat(outcome.output())
@@ -118,7 +127,8 @@ class CommandLineTest {
         "npu.devices=1, --backend=cpu --ranks=0, Invalid --ranks 0"
     })
     void selftestSaysWhyItCannotRun(String setting, String arguments, String reason) throws Exception {
-        Outcome outcome = lockstep(setting, ("selftest " + arguments).split(" ", -1)).run();
+        Outcome outcome =
+                lockstep(setting, ("selftest " + arguments).split(" ", -1)).run();
         assertThat(outcome.status()).isOne();
         assertThat(outcome.output()).startsWith("error: ").contains(reason).hasLineCount(1);
     }

@@ -20,7 +20,8 @@ class OldOneCclTest {
                             "ranks 0 and 1 share a JVM", "xpu:0 and xpu:1", "oneCCL 2021.17.0", "multi-threaded");
             assertThat(Doubles.calls("onecclGetUniqueId")).isZero();
             try (ProcessGroup first = aloneOn(0)) {
-                assertThatThrownBy(() -> aloneOn(1)).hasMessageContainingAll("a rank on xpu:0 already", "multi-threaded");
+                assertThatThrownBy(() -> aloneOn(1))
+                        .hasMessageContainingAll("a rank on xpu:0 already", "multi-threaded");
                 assertThat(first.split(0, 0).size()).isOne();
             }
             try (ProcessGroup second = aloneOn(1)) {

@@ -8,7 +8,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.IntToDoubleFunction;
 import java.util.stream.IntStream;
-import java.util.stream.LongStream;
 
 /** The tensors of one check, and what they must hold. Values are small whole numbers, which no order of sums changes. */
 final class Expectations implements AutoCloseable {
@@ -38,10 +37,10 @@ final class Expectations implements AutoCloseable {
 
     IntToDoubleFunction reduced(ReduceOp op, int ranks) {
         return index -> {
-            long total = LongStream.range(0, ranks)
-                    .map(rank -> (long) operand((int) rank).applyAsDouble(index))
-                    .reduce((left, right) -> combine(op, left, right))
-                    .orElseThrow();
+            long total = (long) operand(0).applyAsDouble(index);
+            for (int rank = 1; rank < ranks; rank++) {
+                total = combine(op, total, (long) operand(rank).applyAsDouble(index));
+            }
             if (op == ReduceOp.AVG) {
                 return dtype.isFloatingPoint() ? (double) total / ranks : Math.floorDiv(total, ranks);
             }

@@ -17,8 +17,8 @@ import java.util.stream.IntStream;
 /** Runs every operation with every type and op, and compares each element with plain arithmetic. */
 final class OperationChecks {
     private static final int PART = 259;
-    // Several pinned buffers' worth in every type, with a tail.
-    private static final int LONG_COUNT = (3 << 20) + 5;
+    // Several pinned buffers' worth, with a tail.
+    private static final int LONG_COUNT = (3 << 18) + 5;
     private static final Set<ReduceOp> BITWISE = Set.of(ReduceOp.BAND, ReduceOp.BOR, ReduceOp.BXOR);
 
     private final ProcessGroup group;

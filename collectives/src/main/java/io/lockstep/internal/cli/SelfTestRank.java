@@ -11,6 +11,8 @@ import java.net.InetAddress;
 import java.nio.file.Path;
 import java.util.concurrent.Callable;
 import java.util.function.Consumer;
+import java.util.logging.Level;
+import java.util.logging.Logger;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -19,6 +21,9 @@ import picocli.CommandLine.Option;
 @Command(name = SelfTestRank.NAME, hidden = true)
 final class SelfTestRank implements Callable<Integer> {
     static final String NAME = "selftest-rank";
+
+    // A logger that nobody holds forgets its level.
+    private static final Logger OUR_LOGS = Logger.getLogger("io.lockstep");
 
     @Mixin
     SelfTestOptions options = new SelfTestOptions();
@@ -40,6 +45,8 @@ final class SelfTestRank implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException {
+        // The test is meant to meet the gaps that would be logged.
+        OUR_LOGS.setLevel(Level.WARNING);
         Daemons.named("orphan").newThread(SelfTestRank::endWithParent).start();
         ProcessGroup group;
         try {

@@ -103,12 +103,11 @@ final class BackendDriver {
                 continue;
             }
             flush(supported);
-            if (!needsOurKernels && LOGGED_GAPS.add(spec.backend() + describe(call))) {
+            if (!needsOurKernels && LOGGED_GAPS.add(spec.backend())) {
                 LOG.log(
                         Level.INFO,
                         "Back end '" + spec.backend() + "' lacks " + describe(call)
-                                + ", so Lockstep builds it from transfers"
-                                + (Kinds.reduces(call.kind()) ? " and reduces on the host" : ""));
+                                + ". Lockstep builds that, and all else that it lacks, from transfers, and reduces on the host");
             }
             derived.run(call);
         }

@@ -12,6 +12,7 @@ final class Echo {
     }
 
     static CollectiveException of(String prefix, CollectiveException failure, @Nullable Throwable cause) {
-        return new CollectiveException(prefix + failure.getMessage(), failure.failedRank().orElse(-1), cause);
+        return new CollectiveException(
+                prefix + failure.getMessage(), failure.failedRank().orElse(-1), cause);
     }
 }

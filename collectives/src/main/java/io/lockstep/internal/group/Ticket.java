@@ -3,7 +3,6 @@ package io.lockstep.internal.group;
 import io.lockstep.CollectiveException;
 import io.lockstep.Pending;
 import io.lockstep.Work;
-import io.lockstep.internal.cpu.CpuOptions;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
