@@ -183,8 +183,7 @@ public interface ProcessGroup extends AutoCloseable {
     /**
      * Makes a subgroup of the ranks that give the same {@code color}, ordered by {@code key} and then by rank. All
      * ranks call this, and every value is a color. The subgroup has this group's settings, and this rank's end of it is
-     * aborted and closed with it at the latest. On the cpu it can be used on another thread at the same time as this
-     * group. A device runs the collectives of both one at a time.
+     * aborted and closed with it at the latest. It can be used on another thread at the same time as this group.
      *
      * <p>A fake group cannot know the other ranks' colors and takes them all to be the same: see
      * {@link #split(IntUnaryOperator)}.

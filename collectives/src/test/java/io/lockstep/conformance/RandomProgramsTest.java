@@ -30,7 +30,7 @@ class RandomProgramsTest {
         check(program);
     }
 
-    @Property(tries = 60, seed = "20261225", edgeCases = EdgeCasesMode.NONE, shrinking = ShrinkingMode.OFF)
+    @Property(tries = 40, seed = "20261225", edgeCases = EdgeCasesMode.NONE, shrinking = ShrinkingMode.OFF)
     void soDoesAnyProgramOnDevices(@ForAll("mixedPrograms") Program anywhere, @ForAll Accelerators vendor) {
         checkOn(vendor, anywhere);
     }

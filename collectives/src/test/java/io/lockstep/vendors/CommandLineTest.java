@@ -56,11 +56,11 @@ class CommandLineTest {
                 .containsSubsequence(
                         "nccl: unavailable",
                         "NCCL 2.7.8",
-                        "is too old; install NCCL 2.14 or later",
+                        "is too old; install NCCL 2.19 or later",
                         "cuda:7",
                         "rccl: unavailable",
                         "RCCL 2.15.5",
-                        "ROCm 5.6",
+                        "ROCm 6.2",
                         "xccl: unavailable",
                         "oneCCL 2021.16.0",
                         "is too old",

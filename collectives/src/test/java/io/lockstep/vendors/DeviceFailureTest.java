@@ -8,11 +8,13 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import io.lockstep.CollectiveException;
+import io.lockstep.DType;
 import io.lockstep.ProcessGroup;
 import io.lockstep.ReduceOp;
 import io.lockstep.Tensor;
 import io.lockstep.Work;
 import io.lockstep.internal.vendor.Vendor;
+import io.lockstep.internal.vendor.abi.AclApi;
 import io.lockstep.testing.Accelerators;
 import io.lockstep.testing.Doubles;
 import io.lockstep.testing.Doubles.Fault;
@@ -21,11 +23,13 @@ import io.lockstep.testing.OverDoubles;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CyclicBarrier;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Unless a test shortens it, the timeout is longer than the test may take. */
 @ExtendWith(OverDoubles.class)
@@ -175,6 +179,63 @@ class DeviceFailureTest {
                     .withMessageContainingAll("rocm:0", "the job was cancelled");
             return null;
         });
+    }
+
+    @Test
+    void aCopyThatHangsEndsWhenItsGroupCloses() {
+        Accelerators.NCCL.builder().timeout(FOR_EVER).spawn(1, group -> {
+            Tensor tensor = floats(group, 9);
+            Doubles.inject(Fault.hangCopy());
+            CompletableFuture<float[]> copy = CompletableFuture.supplyAsync(tensor::toFloatArray);
+            awaitHeld();
+            group.close();
+            return assertThatThrownBy(copy::join).hasMessageContainingAll("does not answer", "closed");
+        });
+    }
+
+    @Test
+    void aSubgroupsCallEndsInsideACopyThoughItsParentIsWell() {
+        Accelerators.NCCL.builder().timeout(FOR_EVER).spawn(1, group -> {
+            ProcessGroup subgroup = group.split(0, 0);
+            Tensor tensor = subgroup.allocate(DType.INT32, 9);
+            Doubles.inject(Fault.hangCopy());
+            Work work = subgroup.async().allReduce(tensor, ReduceOp.BOR);
+            awaitHeld();
+            return assertThat(failureOf(() -> work.await(Duration.ZERO))).hasMessageContaining("timed out");
+        });
+    }
+
+    @Test
+    void anAllocationThatEndsAfterItsCallerHasGoneIsFreed() {
+        long before = Doubles.live(Live.ALLOCATIONS);
+        Accelerators.NCCL.builder().timeout(FOR_EVER).spawn(1, group -> {
+            Doubles.inject(Fault.block("cuMemAlloc_v2"));
+            CompletableFuture<Tensor> tensor = CompletableFuture.supplyAsync(() -> floats(group, 9));
+            awaitHeld();
+            group.abort("the job was cancelled");
+            return assertThatThrownBy(tensor::join).hasMessageContaining("cancelled");
+        });
+        Doubles.release();
+        await().until(() -> Doubles.calls("cuMemFree_v2") == 1 && Doubles.live(Live.ALLOCATIONS) == before);
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aRankWithNoRoomForScratchLeavesNoOtherStuck(boolean isDerived) {
+        CyclicBarrier allocated = new CyclicBarrier(
+                2,
+                () -> Doubles.inject(Fault.fail("aclrtMalloc", AclApi.ACL_ERROR_RT_MEMORY_ALLOCATION)
+                        .onDevice(1)
+                        .always()));
+        List<CollectiveException> failures = Accelerators.HCCL.spawn(2, group -> {
+            Tensor tensor = floats(group, 2);
+            allocated.await();
+            return failureOf(
+                    isDerived ? () -> group.allReduce(tensor, ReduceOp.AVG) : () -> group.allToAll(tensor, tensor));
+        });
+        assertThat(failures)
+                .allSatisfy(failure -> assertThat(failure).hasMessageContainingAll("Cannot allocate", "npu:1"));
+        assertThat(Doubles.calls("HcclBatchSendRecv")).isZero();
     }
 
     @Test

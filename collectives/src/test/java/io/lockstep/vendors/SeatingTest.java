@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.lockstep.Device;
 import io.lockstep.ProcessGroup;
+import io.lockstep.internal.vendor.Vendor;
 import io.lockstep.testing.Accelerators;
 import io.lockstep.testing.Doubles;
 import io.lockstep.testing.OverDoubles;
@@ -50,6 +51,12 @@ class SeatingTest {
         assertThatThrownBy(() -> Accelerators.NCCL.spawn(9, ProcessGroup::rank))
                 .hasMessageContainingAll("rank 8", "There is no cuda:8", "sees 8 devices");
         assertThat(Doubles.calls("ncclGetUniqueId")).isZero();
+    }
+
+    @Test
+    void xcclRanksOfWhichOnlySomeShareAJvm() {
+        assertThat(Vendor.XCCL.library().whyNotThreaded(false).orElseThrow()).contains("all ranks in one JVM");
+        assertThat(Vendor.XCCL.library().whyNotThreaded(true)).isEmpty();
     }
 
     @Test

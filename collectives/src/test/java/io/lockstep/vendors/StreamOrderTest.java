@@ -22,6 +22,7 @@ import io.lockstep.testing.Doubles.Live;
 import io.lockstep.testing.OverDoubles;
 import java.lang.reflect.Proxy;
 import java.nio.ByteBuffer;
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -49,7 +50,22 @@ class StreamOrderTest {
     }
 
     @Test
-    void soIsADroppedWaitForOurOwnStream() {
+    void aClosedTensorOutlivesTheOtherLibrarysWorkOnIt() {
+        DeviceRuntime runtime = Vendor.HCCL.runtime();
+        Accelerators.HCCL.spawn(1, group -> {
+            Tensor target = floats(group, 1);
+            long address = target.address();
+            long stream = heldCopy(runtime, address, floats(group, 1).address());
+            target.waitForStream(stream).close();
+            await().during(Duration.ofMillis(100)).until(() -> Doubles.deviceOf(address) == 0);
+            Doubles.release();
+            await().until(() -> Doubles.deviceOf(address) < 0);
+            return null;
+        });
+    }
+
+    @Test
+    void aDroppedWaitForOurOwnStreamIsCaught() {
         DeviceRuntime real = Vendor.NCCL.runtime();
         DeviceRuntime hasty = (DeviceRuntime) Proxy.newProxyInstance(
                 getClass().getClassLoader(),
@@ -91,6 +107,16 @@ class StreamOrderTest {
                         .withMessageContaining("address of a sycl::queue"));
     }
 
+    /** Returns a stream of another library's, which will copy a float once it is released. */
+    private static long heldCopy(DeviceRuntime runtime, long to, long from) {
+        runtime.select(0);
+        long stream = runtime.createStream();
+        Doubles.inject(Fault.hangCopy());
+        runtime.copy(to, from, Float.BYTES, Direction.ON_DEVICE, stream);
+        await().until(() -> Doubles.live(Live.HELD) > 0);
+        return stream;
+    }
+
     private static Function<Tensor, Tensor> sum(ProcessGroup group) {
         return tensor -> group.functional().allReduce(tensor, ReduceOp.SUM).await();
     }
@@ -102,12 +128,7 @@ class StreamOrderTest {
         List<Integer> values = vendor.spawn(1, group -> {
             long ones = floats(group, 1).fill(1).address();
             long sevens = floats(group, 1).fill(7).address();
-            runtime.select(0);
-            long stream = runtime.createStream();
-            Doubles.inject(Fault.hangCopy());
-            runtime.copy(ones, sevens, Float.BYTES, Direction.ON_DEVICE, stream);
-            await().until(() -> Doubles.live(Live.HELD) > 0);
-
+            long stream = heldCopy(runtime, ones, sevens);
             Tensor wrapped = Tensor.wrap(group.device(), ones, DType.FLOAT32, 1).waitForStream(stream);
             if (releasesEarly) {
                 CompletableFuture.delayedExecutor(100, TimeUnit.MILLISECONDS).execute(Doubles::release);

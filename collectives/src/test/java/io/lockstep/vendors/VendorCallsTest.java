@@ -7,15 +7,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lockstep.DType;
 import io.lockstep.Permutation;
-import io.lockstep.ProcessGroup;
 import io.lockstep.ReduceOp;
 import io.lockstep.Tensor;
-import io.lockstep.Work;
 import io.lockstep.testing.Accelerators;
 import io.lockstep.testing.Doubles;
 import io.lockstep.testing.Doubles.Live;
 import io.lockstep.testing.OverDoubles;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -108,20 +105,16 @@ class VendorCallsTest {
         }
     }
 
-    @ParameterizedTest
-    @EnumSource
-    void asyncCallsOnOverlappingSubgroupsReachTheDeviceInTheOrderIssued(Accelerators vendor) {
-        int rounds = 10;
-        vendor.spawn(4, world -> {
-            List<ProcessGroup> groups = List.of(world, world.split(rank -> rank / 2), world.split(rank -> rank % 2));
-            Tensor tensor = longs(world, 1);
-            List<Work> started = new ArrayList<>();
-            for (int round = 0; round < rounds; round++) {
-                groups.forEach(group -> started.add(group.async().allReduce(tensor, ReduceOp.SUM)));
-            }
-            started.forEach(Work::await);
-            return assertThat(tensor.toLongArray()).containsExactly(1L << (4 * rounds));
+    @Test
+    void anNcclThatLeavesJobsOnItsThreadCanSplitAfterACall() {
+        Doubles.set("nccl.version", 2_25_01);
+        List<Long> sums = Accelerators.NCCL.spawn(2, group -> {
+            Tensor tensor = longs(group, 1);
+            group.allReduce(tensor, ReduceOp.SUM);
+            group.split(0, 0).allReduce(tensor, ReduceOp.SUM);
+            return tensor.toLongArray()[0];
         });
+        assertThat(sums).containsOnly(4L);
     }
 
     @Test

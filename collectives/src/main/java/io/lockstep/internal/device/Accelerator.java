@@ -2,6 +2,7 @@ package io.lockstep.internal.device;
 
 import io.lockstep.Device;
 import io.lockstep.internal.dispatch.Daemons;
+import io.lockstep.internal.dispatch.Turn;
 import io.lockstep.spi.DeviceMemory;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -9,12 +10,11 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Queue;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** One device of this process, which all groups on it share. No wait for it is without end. Thread-safe. */
@@ -24,12 +24,14 @@ public final class Accelerator {
 
     private static final Duration ABORT_ALLOWANCE = Duration.ofSeconds(30);
     private static final long POLL_NANOS = 5_000_000;
+    private static final long NAP_NANOS = 100_000;
 
     private final Device device;
     private final DeviceRuntime runtime;
     private final Leftovers leftovers;
     private final DeviceThread thread;
-    private final Set<Tenant> tenants = ConcurrentHashMap.newKeySet();
+    private final Tenants tenants;
+    private final Turn turn = new Turn();
     private final AcceleratorMemory memory;
     // Streams are used again, since oneCCL keeps each that it has seen for ever.
     private final Queue<Stream> spareStreams = new ConcurrentLinkedQueue<>();
@@ -44,6 +46,7 @@ public final class Accelerator {
     public Accelerator(Device device, DeviceRuntime runtime) {
         this.device = device;
         this.runtime = runtime;
+        this.tenants = new Tenants(device);
         this.leftovers = new Leftovers(device);
         this.thread = new DeviceThread(device, () -> runtime.select(device.index()), leftovers::isEmpty);
         this.memory = new AcceleratorMemory(this, runtime);
@@ -73,8 +76,12 @@ public final class Accelerator {
         return thread;
     }
 
-    Set<Tenant> tenants() {
+    Tenants tenants() {
         return tenants;
+    }
+
+    Turn turn() {
+        return turn;
     }
 
     Stream takeStream() {
@@ -86,12 +93,20 @@ public final class Accelerator {
     }
 
     Job start(Patience patience, Job.Step... steps) {
+        awaitSettled(patience);
+        return thread.submit(steps);
+    }
+
+    void awaitSettled(Patience patience) {
+        awaitTrue(leftovers::isEmpty, patience);
+    }
+
+    void awaitTrue(BooleanSupplier condition, Patience patience) {
         requirePatience(patience);
-        while (!leftovers.isEmpty()) {
-            LockSupport.parkNanos(POLL_NANOS);
+        while (!condition.getAsBoolean()) {
+            LockSupport.parkNanos(NAP_NANOS);
             requirePatience(patience);
         }
-        return thread.submit(steps);
     }
 
     /** Throws if the job fails or patience ends. What it has queued may then still run: see {@link #abandon}. */
@@ -111,7 +126,7 @@ public final class Accelerator {
         }
     }
 
-    private void requirePatience(Patience patience) {
+    void requirePatience(Patience patience) {
         patience.whyGiveUp().or(this::whyStuck).ifPresent(reason -> {
             throw new VendorException(reason);
         });
@@ -181,6 +196,11 @@ public final class Accelerator {
             runtime.destroyEvent(event);
             return true;
         });
+    }
+
+    /** On the device's thread: whether another library's stream may still be using memory of ours. */
+    boolean followsForeignWork() {
+        return !foreignEvents.isEmpty();
     }
 
     /** On the device's thread: returns the handle to queue a job's work on. */

@@ -6,25 +6,22 @@ import io.lockstep.internal.device.DeviceRuntime.Direction;
 import io.lockstep.spi.DeviceMemory;
 import java.lang.System.Logger.Level;
 import java.nio.ByteBuffer;
-import java.time.Duration;
-import java.util.Comparator;
-import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongConsumer;
-import java.util.function.LongSupplier;
 
 /** A device's memory. Copies go through two pinned buffers: the host works on one while the device has the other. */
 final class AcceleratorMemory implements DeviceMemory {
     private static final System.Logger LOG = System.getLogger(AcceleratorMemory.class.getName());
     private static final int PINNED_BYTES = 1 << 20;
-    private static final Duration TIMEOUT_WITHOUT_GROUP = Duration.ofMinutes(30);
 
     private final Accelerator accelerator;
     private final DeviceRuntime runtime;
+    private final AtomicInteger pendingFrees = new AtomicInteger();
     // The stream and the buffers are guarded by this object's monitor.
     private final Stream stream;
-    private long pinned;
+    private volatile long pinned;
 
     AcceleratorMemory(Accelerator accelerator, DeviceRuntime runtime) {
         this.accelerator = accelerator;
@@ -47,15 +44,12 @@ final class AcceleratorMemory implements DeviceMemory {
     }
 
     long allocateDirty(long bytes) {
-        // Vendors refuse to allocate nothing.
-        LongSupplier allocation = () -> runtime.allocate(Math.max(bytes, 1));
         try {
             try {
-                return call(allocation);
+                return allocateOnce(bytes);
             } catch (VendorException.OutOfMemory e) {
-                // Memory that is waiting to be freed may make room.
-                accelerator.await(accelerator.thread().submitChore(() -> true), patience());
-                return call(allocation);
+                accelerator.awaitTrue(() -> pendingFrees.get() == 0, patience());
+                return allocateOnce(bytes);
             }
         } catch (VendorException.OutOfMemory e) {
             throw new IllegalArgumentException(
@@ -65,18 +59,37 @@ final class AcceleratorMemory implements DeviceMemory {
         }
     }
 
+    private long allocateOnce(long bytes) {
+        AtomicLong address = new AtomicLong();
+        // Vendors refuse to allocate nothing.
+        call(MemoryGate.around(() -> address.set(runtime.allocate(Math.max(bytes, 1)))), () -> {
+            if (address.get() != 0) {
+                free(address.get());
+            }
+        });
+        return address.get();
+    }
+
+    /** The memory goes once the device has no work. */
     @Override
     public void free(long address) {
-        boolean isIdle = accelerator.thread().isIdle() && accelerator.whyStuck().isEmpty();
-        Job job = accelerator.thread().submitChore(Job.Step.once(() -> {
+        pendingFrees.incrementAndGet();
+        Job.Step free = MemoryGate.around(() -> {
             try {
                 runtime.free(address);
             } catch (VendorException e) {
                 LOG.log(Level.WARNING, "Cannot free memory on " + accelerator.device(), e);
+            } finally {
+                pendingFrees.decrementAndGet();
             }
-        }));
-        if (isIdle) {
-            Job.await(job.outcome(), Accelerator.GRACE.toNanos());
+        });
+        accelerator.thread().submitChore(() -> !accelerator.followsForeignWork() && free.attempt());
+    }
+
+    /** A group does this as it opens, so that no copy in the middle of a call has to allocate. */
+    synchronized void preparePinned() {
+        if (pinned == 0) {
+            call(MemoryGate.around(() -> pinned = runtime.allocatePinned(2L * PINNED_BYTES)), () -> {});
         }
     }
 
@@ -104,6 +117,8 @@ final class AcceleratorMemory implements DeviceMemory {
 
     @Override
     public synchronized void write(long address, ByteBuffer from) {
+        // A read that was given up on may yet land in the buffers.
+        accelerator.awaitSettled(patience());
         int total = from.remaining();
         int pieces = pieces(total);
         for (int piece = 0; piece <= pieces; piece++) {
@@ -122,10 +137,7 @@ final class AcceleratorMemory implements DeviceMemory {
     @Override
     public void waitForStream(long foreign) {
         runtime.checkForeignStream(foreign);
-        call(() -> {
-            accelerator.followForeignStream(foreign);
-            return foreign;
-        });
+        call(Job.Step.once(() -> accelerator.followForeignStream(foreign)), () -> {});
     }
 
     private static int pieces(int total) {
@@ -137,9 +149,7 @@ final class AcceleratorMemory implements DeviceMemory {
     }
 
     private long pinnedAddress(int piece) {
-        if (pinned == 0) {
-            pinned = call(() -> runtime.allocatePinned(2L * PINNED_BYTES));
-        }
+        preparePinned();
         return pinned + (long) (piece % 2) * PINNED_BYTES;
     }
 
@@ -178,42 +188,21 @@ final class AcceleratorMemory implements DeviceMemory {
         }
     }
 
-    /** For a call that queues nothing. */
-    private long call(LongSupplier call) {
-        AtomicLong result = new AtomicLong();
+    /** For a call that queues nothing. If we give up on it, {@code undo} runs once it has returned. */
+    private void call(Job.Step step, Runnable undo) {
         Patience patience = patience();
-        Job job = accelerator.start(patience, Job.Step.once(() -> result.set(call.getAsLong())));
+        Job job = accelerator.start(patience, step);
         try {
             accelerator.await(job, patience);
         } catch (RuntimeException e) {
-            var unused = accelerator.abandon("a call to its runtime", job, new Stream(runtime), null);
+            var unused = accelerator
+                    .abandon("a call to its runtime", job, new Stream(runtime), null)
+                    .thenRun(undo);
             throw e;
         }
-        return result.get();
     }
 
-    /** Memory belongs to no one group, so a wait for it lasts for as long as any group on the device would allow. */
     private Patience patience() {
-        long start = System.nanoTime();
-        return () -> {
-            Duration waited = Duration.ofNanos(System.nanoTime() - start);
-            if (waited.compareTo(Accelerator.GRACE) < 0) {
-                return Optional.empty();
-            }
-            List<Tenant> tenants = List.copyOf(accelerator.tenants());
-            if (!tenants.isEmpty()
-                    && tenants.stream().allMatch(each -> each.abortReason().isPresent())) {
-                return Optional.of("The memory of " + accelerator.device() + " does not answer, and its group has"
-                        + " failed: " + tenants.get(0).abortReason().orElseThrow());
-            }
-            Duration limit = tenants.stream()
-                    .map(Tenant::timeout)
-                    .max(Comparator.naturalOrder())
-                    .orElse(TIMEOUT_WITHOUT_GROUP);
-            return waited.compareTo(limit) > 0
-                    ? Optional.of("A wait for the memory of " + accelerator.device() + " timed out after "
-                            + limit.toMillis() / 1000.0 + " s")
-                    : Optional.empty();
-        };
+        return accelerator.tenants().patience();
     }
 }

@@ -19,11 +19,13 @@ final class Channel {
 
     private final Accelerator accelerator;
     private final CollectiveLibrary library;
+    private final boolean threaded;
     private final Stream stream;
     private final AtomicReference<@Nullable Communicator> communicator = new AtomicReference<>();
     private @Nullable CompletableFuture<?> abandoned;
 
-    Channel(Accelerator accelerator, CollectiveLibrary library) {
+    Channel(Accelerator accelerator, CollectiveLibrary library, boolean threaded) {
+        this.threaded = threaded;
         this.accelerator = accelerator;
         this.library = library;
         this.stream = accelerator.takeStream();
@@ -44,6 +46,19 @@ final class Channel {
     }
 
     void run(String what, Plan plan, Grouping grouping, Patience patience) {
+        if (!threaded) {
+            launch(what, plan, grouping, patience);
+            return;
+        }
+        accelerator.awaitTrue(MemoryGate::tryBeginLaunch, patience);
+        try {
+            launch(what, plan, grouping, patience);
+        } finally {
+            MemoryGate.endLaunch();
+        }
+    }
+
+    private void launch(String what, Plan plan, Grouping grouping, Patience patience) {
         DeviceRuntime runtime = accelerator.runtime();
         perform(
                 what,

@@ -13,8 +13,8 @@ public interface CollectiveLibrary {
     /** Whether {@link Communicator#abort} works. */
     boolean canAbort();
 
-    /** Says why two ranks cannot share a process, if they cannot. */
-    default Optional<String> whyOneRankPerProcess() {
+    /** Says why ranks cannot share a process, if they cannot, given whether all the ranks of their group do. */
+    default Optional<String> whyNotThreaded(boolean allInOneProcess) {
         return Optional.empty();
     }
 

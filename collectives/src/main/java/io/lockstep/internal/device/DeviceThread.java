@@ -42,10 +42,6 @@ final class DeviceThread {
         return add(chores, step);
     }
 
-    boolean isIdle() {
-        return jobs.stream().allMatch(Job::isOver) && chores.stream().allMatch(Job::isOver);
-    }
-
     private Job add(Queue<Job> queue, Job.Step... steps) {
         Job job = new Job(steps);
         queue.add(job);

@@ -35,6 +35,14 @@ final class Planner {
         };
     }
 
+    /** Whether it does on some rank is that rank's own affair, but all ranks know whether it may. */
+    static boolean mayNeedScratch(Call call) {
+        return switch (call.kind()) {
+            case REDUCE_SCATTER, ALL_GATHER, ALL_TO_ALL, PERMUTE -> true;
+            default -> false;
+        };
+    }
+
     /** Before 2.29.7, NCCL leaves the tail of a lone rank's AVG unwritten. */
     private ReduceOp opOf(Call call) {
         return size == 1 && call.op() == ReduceOp.AVG ? ReduceOp.SUM : call.op();

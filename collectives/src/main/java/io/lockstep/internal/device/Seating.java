@@ -42,7 +42,7 @@ final class Seating {
                     + ") on " + seat.host() + ", and a rank needs a device of its own. Give them different devices;"
                     + " in Spark, set the task's amount of the resource to 1");
         });
-        library.whyOneRankPerProcess()
+        library.whyNotThreaded(seats.stream().map(Seat::process).distinct().count() == 1)
                 .ifPresent(reason -> firstPairWithSame(Seat::process).ifPresent(pair -> {
                     throw new IllegalArgumentException(pair + " share a JVM on "
                             + seats.get(pair.first()).host() + " ("

@@ -3,6 +3,8 @@ package io.lockstep.internal.device;
 import io.lockstep.ProcessGroup;
 import io.lockstep.internal.device.Accelerator.Patience;
 import io.lockstep.internal.device.CollectiveLibrary.Membership;
+import io.lockstep.internal.dispatch.SharedDevice;
+import io.lockstep.internal.dispatch.Turn;
 import io.lockstep.internal.tensor.TensorView;
 import io.lockstep.spi.Backend;
 import io.lockstep.spi.BackendContext;
@@ -15,7 +17,7 @@ import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
 
 /** One rank of a group on a vendor's library. A subgroup is a group like any other, with a communicator of its own. */
-public final class VendorBackend implements Backend {
+public final class VendorBackend implements Backend, SharedDevice {
     private final String name;
     private final ProcessGroup hostGroup;
     private final Accelerator accelerator;
@@ -35,17 +37,18 @@ public final class VendorBackend implements Backend {
         this.hostGroup = context.hostGroup();
         this.accelerator = accelerator;
         this.tenant = new Tenant(context.timeout());
-        this.channel = new Channel(accelerator, library);
         Seating seating = Seating.gather(context, device);
         seating.check(library);
+        this.channel = new Channel(accelerator, library, seating.isThreaded());
+        accelerator.tenants().add(tenant);
         try {
             this.abilities = connect(context, library, seating);
         } catch (RuntimeException | Error e) {
-            channel.close(true);
+            abort(e.toString());
+            close();
             throw e;
         }
         this.planner = new Planner(hostGroup.rank(), hostGroup.size(), abilities);
-        accelerator.tenants().add(tenant);
     }
 
     private Abilities connect(BackendContext context, CollectiveLibrary library, Seating seating) {
@@ -55,19 +58,30 @@ public final class VendorBackend implements Backend {
                         ? Optional.empty()
                         : Optional.of(library.description() + " timed out after "
                                 + context.timeout().toMillis() / 1000.0 + " s while its ranks connected"));
+        runAsOwn(accelerator.ownMemory()::preparePinned);
         Abilities shared = hostGroup.objects().allGather(channel.call("a query", patience, library::abilities)).stream()
                 .reduce(Abilities::sharedWith)
                 .orElseThrow();
         byte[] ours = hostGroup.rank() == 0 ? channel.call("making a token", patience, library::newToken) : new byte[0];
         byte[] token = hostGroup.objects().allGather(ours).get(0);
-        channel.connect(
-                new Membership(
-                        hostGroup.rank(), hostGroup.size(), context.device().index(), seating.isThreaded()),
-                token,
-                patience);
-        // The process that made the token serves the others until they have all connected.
-        hostGroup.barrier();
+        Membership membership = new Membership(
+                hostGroup.rank(), hostGroup.size(), context.device().index(), seating.isThreaded());
+        turn().runTogether(hostGroup, () -> accelerator.requirePatience(patience), () -> {
+            channel.connect(membership, token, patience);
+            // The process that made the token serves the others until they have all connected.
+            hostGroup.barrier();
+        });
         return shared;
+    }
+
+    @Override
+    public Turn turn() {
+        return accelerator.turn();
+    }
+
+    @Override
+    public void runAsOwn(Runnable call) {
+        Tenants.runAs(tenant, call);
     }
 
     @Override
@@ -80,6 +94,10 @@ public final class VendorBackend implements Backend {
         for (List<? extends Call> launch : Launches.cut(calls, hostGroup)) {
             try (Plan plan = new Plan(accelerator.ownMemory(), hostGroup.rank())) {
                 launch.forEach(call -> planner.add(call, plan));
+                if (launch.stream().anyMatch(Planner::mayNeedScratch)) {
+                    // No rank launches while another may yet fail to allocate, or be held up in that by the launch.
+                    hostGroup.barrier();
+                }
                 run(launch.get(0).kind() + " #" + launch.get(0).sequence(), plan);
             }
         }
@@ -121,6 +139,8 @@ public final class VendorBackend implements Backend {
     @Override
     public void close() {
         accelerator.tenants().remove(tenant);
-        channel.close(tenant.abortReason().isPresent());
+        boolean hasFailed = tenant.abortReason().isPresent();
+        tenant.abort("it was closed");
+        channel.close(hasFailed);
     }
 }

@@ -38,13 +38,13 @@ final class BackendDriver {
     private final ScheduledThreadPoolExecutor watcher = new ScheduledThreadPoolExecutor(1, Daemons.named("watch"));
     private final Guard guard;
 
-    BackendDriver(GroupSpec spec, Backend backend, ProcessGroup hostGroup, Dispatcher group, Turn turn) {
+    BackendDriver(GroupSpec spec, Backend backend, ProcessGroup hostGroup, Dispatcher group) {
         this.spec = spec;
         this.backend = backend;
         this.hostGroup = hostGroup;
         this.group = group;
-        this.turn = turn;
-        this.derived = new Derived(spec, backend, group.allocator());
+        this.turn = backend instanceof SharedDevice shared ? shared.turn() : new Turn();
+        this.derived = new Derived(spec, backend, hostGroup, group.allocator());
         this.reproducible = new CpuOptions(spec.options()).reproducible();
         this.guard = new Guard(() -> {
             watcher.shutdown();
@@ -53,12 +53,17 @@ final class BackendDriver {
         watcher.setRemoveOnCancelPolicy(true);
     }
 
+    Turn turn() {
+        return turn;
+    }
+
     void run(List<Operation> calls) {
         String first = calls.get(0).toString();
         long sequence = calls.get(0).sequence();
         watched(
                 () -> group.timeOut(first, sequence, spec.timeout()),
-                () -> turn.run(
+                () -> turn.runTogether(
+                        hostGroup,
                         group::requireHealthy,
                         () -> runOrDerive(calls.stream().map(BorrowedCall::of).toList())));
     }
@@ -87,7 +92,11 @@ final class BackendDriver {
         Future<?> watch = watcher.scheduleWithFixedDelay(
                 () -> watch(timeOut, start), WATCH_MILLIS, WATCH_MILLIS, TimeUnit.MILLISECONDS);
         try {
-            action.run();
+            if (backend instanceof SharedDevice shared) {
+                shared.runAsOwn(action);
+            } else {
+                action.run();
+            }
         } finally {
             watch.cancel(false);
             guard.unpin();

@@ -2,6 +2,7 @@ package io.lockstep.internal.dispatch;
 
 import io.lockstep.CallKind;
 import io.lockstep.Device;
+import io.lockstep.ProcessGroup;
 import io.lockstep.internal.call.GroupSpec;
 import io.lockstep.internal.call.Kinds;
 import io.lockstep.internal.call.Routes;
@@ -23,14 +24,16 @@ final class Derived {
     private final int rank;
     private final int size;
     private final Device device;
+    private final ProcessGroup hostGroup;
     private final Allocator allocator;
     private final Mover mover;
     private final HostKernels kernels = new HostKernels();
 
-    Derived(GroupSpec spec, Backend backend, Allocator allocator) {
+    Derived(GroupSpec spec, Backend backend, ProcessGroup hostGroup, Allocator allocator) {
         this.rank = spec.rank();
         this.size = spec.size();
         this.device = spec.device();
+        this.hostGroup = hostGroup;
         this.allocator = allocator;
         this.mover = new Mover(spec, backend, allocator);
     }
@@ -59,6 +62,8 @@ final class Derived {
         try (Scratch scratch = new Scratch(allocator)) {
             TensorView onDevice = scratch.allocate(call.dtype(), size * piece, device);
             TensorView onHost = scratch.allocate(call.dtype(), size * piece, Device.CPU);
+            // No rank begins a transfer while another may yet fail to allocate, or be held up in that by the transfer.
+            hostGroup.barrier();
             for (long offset = 0; offset < longest; offset += piece) {
                 reducePiece(call, routes, offset, piece, onDevice, onHost);
             }

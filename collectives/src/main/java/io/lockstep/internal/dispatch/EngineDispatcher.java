@@ -50,9 +50,10 @@ public final class EngineDispatcher implements Dispatcher {
     }
 
     /** Takes the group's other back end, which can only be opened once the cpu engine works. */
-    public void attach(Backend backend, ProcessGroup hostGroup, Turn turn) {
-        BackendDriver other = new BackendDriver(spec, backend, hostGroup, this, turn);
-        deviceMail = new DeviceMail(spec, mail, allocator, background, new Rounds(turn, background, other::transfer));
+    public void attach(Backend backend, ProcessGroup hostGroup) {
+        BackendDriver other = new BackendDriver(spec, backend, hostGroup, this);
+        deviceMail = new DeviceMail(
+                spec, mail, allocator, background, new Rounds(other.turn(), background, other::transfer));
         driver = other;
     }
 

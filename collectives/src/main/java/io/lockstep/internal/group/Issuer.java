@@ -9,6 +9,7 @@ import io.lockstep.internal.call.Kinds;
 import io.lockstep.internal.call.Operation;
 import io.lockstep.internal.dispatch.Dispatcher;
 import java.util.List;
+import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
@@ -40,13 +41,13 @@ final class Issuer {
     private int depth;
     private volatile @Nullable Batch openGroup;
 
-    Issuer(GroupSpec spec, Dispatcher dispatcher, History history, Lane lane) {
+    Issuer(GroupSpec spec, Dispatcher dispatcher, History history, Executor background) {
         this.spec = spec;
         this.dispatcher = dispatcher;
         this.history = history;
         this.outcomes = new Outcomes(spec, dispatcher, history);
         this.checks = new Checks(spec);
-        this.lane = lane;
+        this.lane = new Lane(background);
         this.selfMessages = new SelfMessages(spec.rank());
         Batch empty = new Batch(dispatcher, outcomes, lane);
         this.nothingToWaitFor = empty.newTicket(this);

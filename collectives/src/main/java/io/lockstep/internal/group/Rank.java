@@ -13,7 +13,6 @@ import io.lockstep.internal.dispatch.Daemons;
 import io.lockstep.internal.dispatch.Dispatcher;
 import io.lockstep.internal.dispatch.EngineDispatcher;
 import io.lockstep.internal.dispatch.FakeDispatcher;
-import io.lockstep.internal.dispatch.Turn;
 import io.lockstep.spi.BackendContext;
 import io.lockstep.spi.BackendProvider;
 import java.time.Duration;
@@ -36,8 +35,6 @@ final class Rank {
     private final Dispatcher dispatcher;
     private final History history;
     private final Issuer issuer;
-    private final Lane lane;
-    private final Turn turn;
     private final @Nullable Rank parent;
     private final Runnable stopThreads;
     private final Set<Rank> subgroups = ConcurrentHashMap.newKeySet();
@@ -64,11 +61,7 @@ final class Rank {
         // What a back end does on its own host group is no part of the user's history.
         boolean isUsers = parent != null && parent.spec.backend().equals(spec.backend());
         this.history = new History(spec.name(), parent != null && isUsers ? parent.history : null);
-        // A device runs one collective at a time, so all ranks must come to those of their subgroups in one order.
-        Rank onSameDevice = isUsers && !spec.device().equals(Device.CPU) ? parent : null;
-        this.lane = onSameDevice == null ? new Lane(background) : onSameDevice.lane;
-        this.turn = onSameDevice == null ? new Turn() : onSameDevice.turn;
-        this.issuer = new Issuer(spec, dispatcher, history, lane);
+        this.issuer = new Issuer(spec, dispatcher, history, background);
     }
 
     static Rank fake(GroupSpec spec, @Nullable Rank parent) {
@@ -120,7 +113,7 @@ final class Rank {
         try {
             ProcessGroup hostGroup = new Group(Splitter.twinOnHost(this));
             Context context = new Context(hostGroup, spec.device(), spec.timeout(), spec.options(), engine);
-            turn.run(engine::requireHealthy, () -> engine.attach(provider.open(context), hostGroup, turn));
+            engine.attach(provider.open(context), hostGroup);
             Registry.noteOpened(provider);
         } catch (RuntimeException | Error e) {
             abort(e.toString());
