@@ -11,6 +11,11 @@
   <artifactId>lockstep-collectives</artifactId>
   <description>Tensors, process groups and back ends</description>
 
+  <properties>
+    <!-- The tests are too short to repay the optimising compiler. For a long sweep, pass -DargLine= instead. -->
+    <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.lockstep</groupId>
