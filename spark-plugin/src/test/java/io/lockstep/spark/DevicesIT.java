@@ -103,7 +103,7 @@ class DevicesIT {
     @Test
     @Order(1)
     void runsTheVerbsOnNvidiaGpus() {
-        runsTheVerbs(Lockstep.on(input), "gpu", "nccl cuda", VISIBLE_GPUS::indexOf);
+        runsTheVerbs(Lockstep.on(input), 4, "gpu", "nccl cuda", VISIBLE_GPUS::indexOf);
     }
 
     @Test
@@ -111,13 +111,13 @@ class DevicesIT {
     void runsTheVerbsOnXpus() {
         configureExecutors("xpu.devices=4");
 
-        runsTheVerbs(Lockstep.on(Devices.holding(input, "xpu")).ranks(4), "xpu", "xccl xpu", address -> address);
+        runsTheVerbs(oneXpuRankInEachExecutor(), 2, "xpu", "xccl xpu", address -> address);
     }
 
     @Test
     @Order(3)
     void runsTheVerbsOnNpus() {
-        runsTheVerbs(Lockstep.on(Devices.holding(input, "npu")).ranks(4), "npu", "hccl npu", address -> address);
+        runsTheVerbs(Lockstep.on(Devices.holding(input, "npu")).ranks(4), 4, "npu", "hccl npu", address -> address);
     }
 
     @Test
@@ -127,7 +127,7 @@ class DevicesIT {
 
         assertThatThrownBy(() -> Lockstep.run(spark, 2, ProcessGroup::rank))
                 .hasMessageContainingAll("several vendors", "spark.lockstep.backend to one of [nccl, rccl, xccl]");
-        runsTheVerbs(Lockstep.on(input).backend("rccl"), "gpu", "rccl rocm", VISIBLE_GPUS::indexOf);
+        runsTheVerbs(Lockstep.on(input).backend("rccl"), 4, "gpu", "rccl rocm", VISIBLE_GPUS::indexOf);
     }
 
     @Test
@@ -164,17 +164,23 @@ class DevicesIT {
         List<Long> stuck = executors();
         DeviceLog log = new DeviceLog(folder.resolve("log"));
         String doubles = Devices.folder();
-        RankedDataset ranks = Lockstep.on(Devices.holding(input, "xpu")).ranks(4);
+        RankedDataset ranks = oneXpuRankInEachExecutor();
 
         var job = CompletableFuture.supplyAsync(() -> ranks.run((group, rows) -> sumOfRanks(group, doubles, true)));
-        await().atMost(PATIENCE).until(() -> log.callers("onecclAllReduce").size() == 4);
+        await().atMost(PATIENCE).until(() -> log.callers("onecclAllReduce").size() == 2);
         spark.sparkContext().cancelAllJobs();
 
         assertThatThrownBy(job::join).hasMessageContaining("cancelled");
         await().atMost(PATIENCE).until(() -> stuck.stream().noneMatch(DevicesIT::isAlive));
     }
 
-    private void runsTheVerbs(RankedDataset ranks, String resource, String expected, IntUnaryOperator indexOfAddress) {
+    // oneCCL cannot join several processes that have several ranks each.
+    private RankedDataset oneXpuRankInEachExecutor() {
+        return Lockstep.on(Devices.holding(input, 2, "xpu")).ranks(2);
+    }
+
+    private void runsTheVerbs(
+            RankedDataset ranks, int size, String resource, String expected, IntUnaryOperator indexOfAddress) {
         DeviceLog log = new DeviceLog(folder.resolve("log"));
         List<Row> places = ranks.mapPartitions(
                         (group, rows) -> List.of(RowFactory.create(
@@ -190,10 +196,14 @@ class DevicesIT {
                         StructType.fromDDL("sum long, place string, address string, rank int, pid long"))
                 .collectAsList();
 
-        assertThat(places).extracting(row -> row.getString(2)).containsExactlyInAnyOrder("0", "1", "2", "3");
+        assertThat(places)
+                .extracting(row -> row.getString(2))
+                .hasSize(size)
+                .doesNotHaveDuplicates()
+                .isSubsetOf("0", "1", "2", "3");
         assertThat(places.stream().map(row -> row.getLong(4)).distinct()).hasSize(2);
         assertThat(places).allSatisfy(row -> {
-            assertThat(row.getLong(0)).isEqualTo(10);
+            assertThat(row.getLong(0)).isEqualTo(size * (size + 1) / 2);
             assertThat(row.getString(1))
                     .isEqualTo(expected + ":" + indexOfAddress.applyAsInt(Integer.parseInt(row.getString(2))));
         });
@@ -204,24 +214,28 @@ class DevicesIT {
 
         DeviceLog allReduce = new DeviceLog(folder.resolve("log"));
         assertThat(Frames.texts(ranks.allReduce(ReduceOp.SUM, "id")))
-                .containsExactly("0 7998000", "1 7998000", "2 7998000", "3 7998000");
-        assertThat(allReduce.callers(".*AllReduce")).hasSize(4);
+                .isEqualTo(List.of("0 7998000", "1 7998000", "2 7998000", "3 7998000")
+                        .subList(0, size));
+        assertThat(allReduce.callers(".*AllReduce")).hasSize(size);
 
         DeviceLog reduceScatter = new DeviceLog(folder.resolve("log"));
         assertThat(Frames.texts(ranks.reduceScatter(ReduceOp.SUM, "v")))
-                .containsExactly("0 0 [4000, 8000]", "1 2 [12000]", "2 3 [16000]", "3 4 [20000]");
-        assertThat(reduceScatter.callers(".*Reduce.*")).hasSize(4);
+                .isEqualTo(
+                        size == 2
+                                ? List.of("0 0 [4000, 8000, 12000]", "1 3 [16000, 20000]")
+                                : List.of("0 0 [4000, 8000]", "1 2 [12000]", "2 3 [16000]", "3 4 [20000]"));
+        assertThat(reduceScatter.callers(".*Reduce.*")).hasSize(size);
 
         DeviceLog permute = new DeviceLog(folder.resolve("log"));
         assertThat(ranks.permute(Permutation.shift(1))
                         .select("id")
                         .as(Encoders.LONG())
                         .collectAsList())
-                .isEqualTo(LongStream.range(3000, 7000)
-                        .map(id -> id % 4000)
+                .isEqualTo(LongStream.range(4000, 8000)
+                        .map(id -> (id - 4000 / size) % 4000)
                         .boxed()
                         .toList());
-        assertThat(permute.callers(".*Send.*")).hasSize(4);
+        assertThat(permute.callers(".*Send.*")).hasSize(size);
         assertThat(log.violations()).isEmpty();
     }
 

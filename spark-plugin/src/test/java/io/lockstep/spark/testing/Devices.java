@@ -50,7 +50,11 @@ public final class Devices {
 
     /** Returns the same rows, in a stage whose tasks each hold one of each of these resources. */
     public static Dataset<Row> holding(Dataset<Row> rows, String... resources) {
-        TaskResourceRequests requests = new TaskResourceRequests().cpus(1);
+        return holding(rows, 1, resources);
+    }
+
+    public static Dataset<Row> holding(Dataset<Row> rows, int cpus, String... resources) {
+        TaskResourceRequests requests = new TaskResourceRequests().cpus(cpus);
         for (String resource : resources) {
             requests.resource(resource, 1);
         }
