@@ -24,6 +24,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CyclicBarrier;
+import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -84,6 +85,31 @@ class DeviceFailureTest {
         Doubles.inject(Fault.asyncError(status).onDevice(2));
         assertThat(failuresOfAllReduce(vendor, FOR_EVER))
                 .allSatisfy(failure -> assertThat(failure).hasMessageContaining("status " + status));
+    }
+
+    @Test
+    void aDeviceThatEndsItsWorkLateIsNotStuckForGood() {
+        Doubles.inject(Fault.hangCollective().onDevice(1));
+        abortDuringAllReduce(Accelerators.HCCL);
+        CompletableFuture.delayedExecutor(100, TimeUnit.MILLISECONDS).execute(Doubles::release);
+        assertThat(Vendor.whyStuckAfter(FOR_EVER)).isEmpty();
+    }
+
+    @Test
+    void anAbortThatHangsLeavesTheDeviceStuck() {
+        Doubles.inject(Fault.hangCollective().onDevice(1));
+        Doubles.inject(Fault.block("ncclCommAbort").onDevice(1));
+        abortDuringAllReduce(Accelerators.NCCL);
+        assertThat(Vendor.whyStuckAfter(Duration.ofSeconds(1)).orElseThrow()).contains("is stuck", "allReduce #1");
+    }
+
+    private static void abortDuringAllReduce(Accelerators vendor) {
+        vendor.spawn(2, group -> {
+            Work work = group.async().allReduce(floats(group, 9), ReduceOp.SUM);
+            awaitHeld();
+            group.abort("the job was cancelled");
+            return assertThat(failureOf(work::await)).hasMessageContaining("cancelled");
+        });
     }
 
     @Test

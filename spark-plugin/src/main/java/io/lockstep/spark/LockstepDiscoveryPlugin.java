@@ -29,7 +29,7 @@ public final class LockstepDiscoveryPlugin implements ResourceDiscoveryPlugin {
         LibraryPath.apply(conf.get(Settings.LIBRARY_PATH.key(), "").strip());
         String backend = conf.get(Settings.BACKEND.key(), Settings.AUTO).strip();
         try {
-            Vendor vendor = Resources.vendorNamed(backend)
+            Vendor vendor = Vendor.named(backend)
                     .filter(named -> Resources.namesFor(named.deviceType()).contains(resource))
                     .orElseGet(() -> Resources.vendorOf(resource));
             return Optional.of(new ResourceInformation(

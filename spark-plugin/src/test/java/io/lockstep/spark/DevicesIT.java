@@ -14,6 +14,7 @@ import io.lockstep.spark.testing.Devices;
 import io.lockstep.spark.testing.Frames;
 import io.lockstep.spark.testing.OwnBarrier;
 import io.lockstep.spark.testing.Sessions;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -24,6 +25,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.IntUnaryOperator;
 import java.util.stream.LongStream;
+import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerStageCompleted;
@@ -139,9 +141,10 @@ class DevicesIT {
 
         List<List<Long>> results = Lockstep.on(Devices.holding(input, "npu"))
                 .ranks(4)
-                .timeout(Duration.ofSeconds(3))
                 .run((group, rows) -> {
-                    long sum = sumOfRanks(group, doubles, TaskContext.get().stageAttemptNumber() == 0);
+                    long sum = TaskContext.get().stageAttemptNumber() == 0
+                            ? hangingSum(group, doubles, Duration.ofSeconds(2))
+                            : sumOfRanks(group);
                     return List.of(sum, ProcessHandle.current().pid());
                 });
 
@@ -150,7 +153,7 @@ class DevicesIT {
             assertThat(result.get(1)).isNotIn(stuck);
         });
         await().until(() -> !failures.isEmpty());
-        assertThat(failures.get(0)).contains("timed out", "is stuck", "for Spark to replace it", "sumOfRanks");
+        assertThat(failures.get(0)).contains("timed out", "is stuck", "for Spark to replace it", "hangingSum");
         assertThat(failures.values())
                 .filteredOn(failure -> failure.contains("is stuck"))
                 .hasSize(1);
@@ -166,12 +169,36 @@ class DevicesIT {
         String doubles = Devices.folder();
         RankedDataset ranks = oneXpuRankInEachExecutor();
 
-        var job = CompletableFuture.supplyAsync(() -> ranks.run((group, rows) -> sumOfRanks(group, doubles, true)));
+        var job = CompletableFuture.supplyAsync(
+                () -> ranks.run((group, rows) -> hangingSum(group, doubles, Duration.ofHours(1))));
         await().atMost(PATIENCE).until(() -> log.callers("onecclAllReduce").size() == 2);
         spark.sparkContext().cancelAllJobs();
 
         assertThatThrownBy(job::join).hasMessageContaining("cancelled");
         await().atMost(PATIENCE).until(() -> stuck.stream().noneMatch(DevicesIT::isAlive));
+    }
+
+    @Test
+    @Order(7)
+    void givesUpOnARetryForWhichNoExecutorComes() throws IOException {
+        await().atMost(PATIENCE)
+                .ignoreExceptions()
+                .until(() -> executors().stream().allMatch(DevicesIT::isAlive));
+        spark.conf().set("spark.lockstep.slot-wait", "1s");
+        String executorFile = folder.resolve("executor").toString();
+
+        var job = CompletableFuture.supplyAsync(() -> Lockstep.run(spark, 4, group -> {
+            if (group.rank() == 0) {
+                Files.writeString(Path.of(executorFile), SparkEnv.get().executorId());
+                Thread.sleep(PATIENCE.toMillis());
+            }
+            return group.allReduce(1L, ReduceOp.SUM);
+        }));
+        await().atMost(PATIENCE).ignoreExceptions().until(() -> Files.size(Path.of(executorFile)) > 0);
+        spark.sparkContext().killExecutor(Files.readString(Path.of(executorFile)));
+
+        assertThatThrownBy(job::join)
+                .hasMessageContainingAll("4 ranks cannot run again on the 2 task slots", "slot-wait", "It began with");
     }
 
     // oneCCL cannot join several processes that have several ranks each.
@@ -184,7 +211,7 @@ class DevicesIT {
         DeviceLog log = new DeviceLog(folder.resolve("log"));
         List<Row> places = ranks.mapPartitions(
                         (group, rows) -> List.of(RowFactory.create(
-                                        sumOfRanks(group, "", false),
+                                        sumOfRanks(group),
                                         group.history().get(0).backend() + " " + group.device(),
                                         TaskContext.get()
                                                 .resourcesJMap()
@@ -239,18 +266,24 @@ class DevicesIT {
         assertThat(log.violations()).isEmpty();
     }
 
-    private static long sumOfRanks(ProcessGroup group, String doubles, boolean hangs) {
+    private static long sumOfRanks(ProcessGroup group) {
         try (Tensor tensor = group.allocate(DType.INT64, 1).fill(group.rank() + 1)) {
-            if (hangs) {
-                Devices.blockExit();
-                if (group.rank() == 1) {
-                    Devices.configure(
-                            doubles, "hang_collective:device=" + group.device().index());
-                }
-            }
             group.allReduce(tensor, ReduceOp.SUM);
             return tensor.toLongArray()[0];
         }
+    }
+
+    // The limit is the call's and not the group's, which would also cover opening on a cold executor.
+    private static long hangingSum(ProcessGroup group, String doubles, Duration limit) {
+        Tensor tensor = group.allocate(DType.INT64, 1);
+        Devices.blockExit();
+        if (group.rank() == 1) {
+            Devices.configure(
+                    doubles, "hang_collective:device=" + group.device().index());
+        }
+        group.barrier();
+        group.async().allReduce(tensor, ReduceOp.SUM).await(limit);
+        return tensor.toLongArray()[0];
     }
 
     private void configureExecutors(String entries) {

@@ -5,6 +5,7 @@ import io.lockstep.ProcessGroup;
 import io.lockstep.Rendezvous;
 import io.lockstep.internal.cpu.CpuOptions;
 import io.lockstep.internal.dispatch.Daemons;
+import io.lockstep.internal.vendor.ProcessEnd;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.net.InetAddress;
@@ -93,6 +94,6 @@ final class SelfTestRank implements Callable<Integer> {
         } catch (IOException e) {
             System.err.println("The self-test has gone: " + e);
         }
-        Runtime.getRuntime().halt(1);
+        ProcessEnd.now(1);
     }
 }

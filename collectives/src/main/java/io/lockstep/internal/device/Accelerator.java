@@ -60,6 +60,10 @@ public final class Accelerator {
         return leftovers.whyStuck();
     }
 
+    public Optional<String> whyStuckAfter(Duration allowance) {
+        return leftovers.whyStuckAfter(allowance);
+    }
+
     AcceleratorMemory ownMemory() {
         return memory;
     }

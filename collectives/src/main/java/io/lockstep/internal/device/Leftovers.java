@@ -6,6 +6,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
 
 /**
  * Work that its caller has given up on, but that the device may still be doing. Until it ends, no memory is freed and
@@ -33,20 +34,29 @@ final class Leftovers {
     }
 
     Optional<String> whyStuck() {
+        return whyStuck(Entry::allowance);
+    }
+
+    /** Waits until each piece of work has ended or has had this long, whatever its own allowance. */
+    Optional<String> whyStuckAfter(Duration allowance) {
+        entries.forEach(entry -> Job.await(entry.end(), allowance.toNanos() - (System.nanoTime() - entry.since())));
+        return whyStuck(entry -> allowance);
+    }
+
+    private Optional<String> whyStuck(Function<Entry, Duration> allowance) {
         return entries.stream()
-                .flatMap(entry -> finding(entry).stream())
+                .flatMap(entry -> finding(entry, allowance.apply(entry)).stream())
                 .findFirst()
                 .map(finding -> device + " is stuck: " + finding + ". Only a new process can use it");
     }
 
-    private static Optional<String> finding(Entry entry) {
+    private static Optional<String> finding(Entry entry, Duration allowance) {
         if (entry.end().isCompletedExceptionally()) {
             return Optional.of(entry.end()
                     .handle((none, error) -> "since " + entry.what() + " failed, it answers: " + error.getMessage())
                     .join());
         }
-        boolean isOverdue = !entry.end().isDone()
-                && System.nanoTime() - entry.since() >= entry.allowance().toNanos();
+        boolean isOverdue = !entry.end().isDone() && System.nanoTime() - entry.since() >= allowance.toNanos();
         return isOverdue ? Optional.of(entry.what() + " has not ended, and cannot be aborted") : Optional.empty();
     }
 }

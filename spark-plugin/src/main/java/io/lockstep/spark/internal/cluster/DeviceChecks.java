@@ -36,7 +36,7 @@ public final class DeviceChecks {
         if (backend.equals(Settings.AUTO)) {
             Resources.onlyDeviceAmong(held);
         }
-        Resources.vendorNamed(backend).ifPresent(vendor -> Resources.neededAmong(held, backend, vendor.deviceType()));
+        Vendor.named(backend).ifPresent(vendor -> Resources.neededAmong(held, backend, vendor.deviceType()));
         warn(spark, profile, settings);
     }
 
@@ -51,7 +51,7 @@ public final class DeviceChecks {
 
     /** In local mode on a vendor's back end, returns how many ranks there are devices for, and refuses more. */
     public static OptionalInt localLimit(SparkContext spark, OptionalInt ranks, Settings settings) {
-        Optional<Vendor> named = Resources.vendorNamed(settings.get(Settings.BACKEND));
+        Optional<Vendor> named = Vendor.named(settings.get(Settings.BACKEND));
         if (!spark.isLocal() || named.isEmpty()) {
             return OptionalInt.empty();
         }

@@ -11,7 +11,7 @@ import java.util.stream.Collectors;
 
 /**
  * Spark's addresses for the devices that a process sees. An address is a device's number on the host, as
- * {@code nvidia-smi} and its kin count, or its UUID. One that is in doubt is an error, and never another device.
+ * the runtime counts when nothing is hidden, or its UUID. One that is in doubt is an error, and never another device.
  */
 public final class Addresses {
     private static final String ORDER = "CUDA_DEVICE_ORDER";

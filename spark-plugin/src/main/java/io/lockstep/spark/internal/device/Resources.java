@@ -11,7 +11,8 @@ import java.util.Set;
 
 /** Which of Spark's resources stand for which vendor's devices. */
 public final class Resources {
-    public static final List<String> NAMES = List.of("gpu", "xpu", "npu");
+    /** On Kubernetes a resource must be named as its device plugin names it, which gives the last three. */
+    public static final List<String> NAMES = List.of("gpu", "xpu", "npu", "i915", "xe", "Ascend910");
 
     private Resources() {}
 
@@ -20,20 +21,13 @@ public final class Resources {
         return switch (type) {
             case CPU -> List.of();
             case CUDA, ROCM -> List.of("gpu");
-            case XPU -> List.of("xpu", "gpu");
-            case NPU -> List.of("npu");
+            case XPU -> List.of("xpu", "gpu", "i915", "xe");
+            case NPU -> List.of("npu", "Ascend910");
         };
     }
 
     public static String taskAmount(String resource) {
         return "spark.task.resource." + resource + ".amount";
-    }
-
-    /** Returns nothing for auto, cpu and a third party's back end. */
-    public static Optional<Vendor> vendorNamed(String backend) {
-        return Vendor.ALL.stream()
-                .filter(vendor -> vendor.backend().equals(backend))
-                .findFirst();
     }
 
     /** Returns the one resource among a task's that is a device, if it has any. */
@@ -85,11 +79,7 @@ public final class Resources {
             if (!vendor.devices().isEmpty()) {
                 return Optional.empty();
             }
-            List<String> set = vendor.visibilityVariables().stream()
-                    .filter(System.getenv()::containsKey)
-                    .map(variable -> " with " + variable + "='" + System.getenv(variable) + "'")
-                    .toList();
-            return Optional.of(vendor.runtime().description() + " sees no device" + String.join(" and", set));
+            return Optional.of(vendor.runtime().description() + " sees no device" + vendor.describeVisibility());
         } catch (VendorException e) {
             return Optional.of(String.valueOf(e.getMessage()));
         }

@@ -24,22 +24,23 @@ public final class DriverRendezvous implements Rendezvous {
 
     // The driver's timeout can name the missing ranks, so ours is only for a driver that does not answer.
     private static final Duration REPLY_MARGIN = Duration.ofSeconds(30);
-    private static final Duration LONGEST_WAIT = Duration.ofDays(36_500);
 
     // An executor process serves one driver, and looking it up again would double the round trips of each opening.
     private static volatile Optional<RpcEndpointRef> remoteEndpoint = Optional.empty();
 
     private final BarrierTaskContext task;
+    private final Duration slotWait;
 
-    public DriverRendezvous(BarrierTaskContext task) {
+    public DriverRendezvous(BarrierTaskContext task, Duration slotWait) {
+        this.slotWait = slotWait;
         this.task = task;
     }
 
     @Override
     public List<byte[]> exchange(int rank, int size, byte[] card, Duration timeout) {
-        Duration wait = timeout.compareTo(LONGEST_WAIT) < 0 ? timeout : LONGEST_WAIT;
         String stageAttempt = task.stageId() + "." + task.stageAttemptNumber();
-        Request request = new Request(stageAttempt, task.taskAttemptId(), rank, size, wait.toMillis(), card);
+        Request request = new Request(
+                stageAttempt, task.taskAttemptId(), rank, size, timeout.toMillis(), slotWait.toMillis(), card);
         Object reply = findEndpoint().map(driver -> ask(driver, request)).orElse(RendezvousEndpoint.TOO_EARLY);
         if (reply instanceof byte[][] cards) {
             return List.of(cards);
@@ -47,7 +48,7 @@ public final class DriverRendezvous implements Rendezvous {
         if (reply instanceof String failure) {
             throw new CollectiveException("Cannot open the group of stage " + stageAttempt + ": " + failure);
         }
-        return new BarrierRendezvous(task).exchange(rank, size, card, wait);
+        return new BarrierRendezvous(task).exchange(rank, size, card, timeout);
     }
 
     private static Optional<RpcEndpointRef> findEndpoint() {

@@ -1,5 +1,7 @@
 package io.lockstep.spark.internal.rendezvous;
 
+import io.lockstep.spark.internal.cluster.RetryWatch;
+import java.time.Duration;
 import java.util.Collections;
 import java.util.Set;
 import java.util.WeakHashMap;
@@ -26,9 +28,11 @@ public final class RendezvousEndpoint implements ThreadSafeRpcEndpoint {
 
     private final RpcEnv rpcEnv;
     private final long firstTaskId;
+    private final Consumer<Request> onJoin;
     private final Meetings meetings = new Meetings();
 
-    private RendezvousEndpoint(RpcEnv rpcEnv, long firstTaskId) {
+    private RendezvousEndpoint(RpcEnv rpcEnv, long firstTaskId, Consumer<Request> onJoin) {
+        this.onJoin = onJoin;
         this.rpcEnv = rpcEnv;
         this.firstTaskId = firstTaskId;
     }
@@ -42,23 +46,31 @@ public final class RendezvousEndpoint implements ThreadSafeRpcEndpoint {
         TaskSchedulerImpl scheduler = (TaskSchedulerImpl) spark.taskScheduler();
         // A barrier stage's tasks are all numbered under this lock, so they fall on one side of the first task id.
         synchronized (scheduler) {
-            install(spark.env().rpcEnv(), scheduler::newTaskId);
+            RetryWatch watch = new RetryWatch(spark);
+            Consumer<Request> onJoin =
+                    request -> watch.noteGroup(request.stageId(), Duration.ofMillis(request.slotWaitMillis));
+            if (install(spark.env().rpcEnv(), scheduler::newTaskId, onJoin)) {
+                spark.addSparkListener(watch);
+            }
         }
     }
 
     /** Tasks that run in the driver's JVM start the endpoint themselves, so none is too early. */
     static void installInLocalMode(SparkEnv env) {
-        install(env.rpcEnv(), () -> 0);
+        install(env.rpcEnv(), () -> 0, request -> {});
     }
 
-    private static synchronized void install(RpcEnv rpcEnv, LongSupplier firstTaskId) {
+    /** Returns whether this call started it. */
+    private static synchronized boolean install(RpcEnv rpcEnv, LongSupplier firstTaskId, Consumer<Request> onJoin) {
         if (INSTALLED.add(rpcEnv)) {
             try {
-                rpcEnv.setupEndpoint(NAME, new RendezvousEndpoint(rpcEnv, firstTaskId.getAsLong()));
+                rpcEnv.setupEndpoint(NAME, new RendezvousEndpoint(rpcEnv, firstTaskId.getAsLong(), onJoin));
+                return true;
             } catch (IllegalArgumentException nameTaken) {
                 // A copy of Lockstep under another class loader was first. Its endpoint serves this one too.
             }
         }
+        return false;
     }
 
     @Override
@@ -69,6 +81,7 @@ public final class RendezvousEndpoint implements ThreadSafeRpcEndpoint {
     @Override
     public PartialFunction<Object, BoxedUnit> receiveAndReply(RpcCallContext call) {
         return handler(request -> {
+            onJoin.accept(request);
             if (request.taskId < firstTaskId) {
                 call.reply(TOO_EARLY);
             } else {

@@ -26,7 +26,9 @@ public final class Settings implements Serializable {
                     + " Allow for the slowest rank to read its input.");
 
     public static final Setting<Duration> SLOT_WAIT = Setting.duration(
-            "slot-wait", "60s", "How long an action waits for executors to bring a task slot for each rank.");
+            "slot-wait",
+            "60s",
+            "How long an action waits for executors to bring a task slot for each rank, at first and for a retry.");
 
     public static final Setting<String> BACKEND = Setting.text(
             "backend",

@@ -1,6 +1,7 @@
 package io.lockstep.spark.internal.task;
 
 import io.lockstep.CollectiveException;
+import io.lockstep.internal.vendor.ProcessEnd;
 import io.lockstep.internal.vendor.Vendor;
 import io.lockstep.spark.internal.compat.ScalaBridge;
 import java.time.Duration;
@@ -22,6 +23,8 @@ import org.slf4j.LoggerFactory;
 final class StuckExecutor {
     private static final Logger LOG = LoggerFactory.getLogger(StuckExecutor.class);
     private static final int EXIT_STATUS = 70;
+    // Work that was given up on often ends a little later, and an executor is too dear to replace for that.
+    private static final Duration ALLOWANCE = Duration.ofSeconds(5);
     private static final Duration WAIT_FOR_TASKS = Duration.ofSeconds(10);
     private static final Duration POLL = Duration.ofMillis(20);
 
@@ -36,8 +39,8 @@ final class StuckExecutor {
     static void checkAtEndOf(TaskContext task) {
         AtomicReference<@Nullable Throwable> failure = new AtomicReference<>();
         task.addTaskFailureListener((TaskFailureListener) (failed, error) -> failure.set(error));
-        task.addTaskCompletionListener((TaskCompletionListener)
-                ended -> Vendor.whyStuck().ifPresent(reason -> onStuck(reason, failure.get())));
+        task.addTaskCompletionListener((TaskCompletionListener) ended -> Vendor.whyStuckAfter(ALLOWANCE)
+                .ifPresentOrElse(reason -> onStuck(reason, failure.get()), () -> FIRST_CAUSE.set(null)));
     }
 
     private static void onStuck(String reason, @Nullable Throwable failure) {

@@ -46,6 +46,12 @@ record TaskDevice(String backend, Device device) {
         }
     }
 
+    /** Tells without asking a driver, which may hang. */
+    static boolean mayHaveOne(TaskContext task, Settings settings) {
+        String backend = settings.get(Settings.BACKEND);
+        return backend.equals(Settings.AUTO) ? !task.resourcesJMap().isEmpty() : !backend.equals(Settings.CPU);
+    }
+
     void configure(ProcessGroup.Builder builder) {
         builder.backend(backend).device(device);
     }
@@ -64,7 +70,7 @@ record TaskDevice(String backend, Device device) {
         if (backend.equals(Settings.CPU)) {
             return CPU;
         }
-        Optional<Vendor> vendor = Resources.vendorNamed(backend);
+        Optional<Vendor> vendor = Vendor.named(backend);
         DeviceType type = vendor.map(Vendor::deviceType)
                 .orElseGet(() -> Registry.available(backend).deviceType());
         if (type == DeviceType.CPU) {

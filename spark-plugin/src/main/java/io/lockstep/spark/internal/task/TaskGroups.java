@@ -1,7 +1,6 @@
 package io.lockstep.spark.internal.task;
 
 import io.lockstep.CollectiveException;
-import io.lockstep.Device;
 import io.lockstep.ProcessGroup;
 import io.lockstep.spark.internal.rendezvous.DriverRendezvous;
 import io.lockstep.spark.internal.settings.Settings;
@@ -39,15 +38,14 @@ public final class TaskGroups {
                 .name("stage " + task.stageId() + "." + task.stageAttemptNumber())
                 .rank(task.partitionId())
                 .size(task.numPartitions())
-                .rendezvous(new DriverRendezvous(task))
+                .rendezvous(new DriverRendezvous(task, settings.get(Settings.SLOT_WAIT)))
                 .timeout(settings.get(Settings.TIMEOUT))
                 .option("reproducible", settings.get(Settings.REPRODUCIBLE));
         TaskNetwork.configure(builder, settings);
-        TaskDevice device = TaskDevice.of(task, settings);
-        device.configure(builder);
-        if (!device.device().equals(Device.CPU)) {
+        if (TaskDevice.mayHaveOne(task, settings)) {
             StuckExecutor.checkAtEndOf(task);
         }
+        TaskDevice.of(task, settings).configure(builder);
         KillWatcher watcher = new KillWatcher(task);
         task.addTaskCompletionListener((TaskCompletionListener) ended -> watcher.stop());
         ProcessGroup group = builder.abortOn(watcher.start()).open();

@@ -51,6 +51,6 @@ class MeetingsTest {
 
     private static Request request(String stageAttempt, int rank, int size, long timeoutMillis) {
         return Request.decode(
-                new Request(stageAttempt, 0, rank, size, timeoutMillis, new byte[] {(byte) rank}).encode());
+                new Request(stageAttempt, 0, rank, size, timeoutMillis, 0, new byte[] {(byte) rank}).encode());
     }
 }

@@ -1,0 +1,97 @@
+package io.lockstep.spark.internal.cluster;
+
+import io.lockstep.spark.internal.settings.Settings;
+import java.time.Duration;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+import org.apache.spark.SparkContext;
+import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerStageCompleted;
+import org.apache.spark.scheduler.SparkListenerStageSubmitted;
+import org.apache.spark.scheduler.StageInfo;
+
+/**
+ * Cancels a retry for which too few slots are left. Spark counts a barrier stage's slots only before its first attempt,
+ * so it would wait for ever for an executor that is not replaced. Thread-safe.
+ */
+public final class RetryWatch extends SparkListener {
+    private static final Duration POLL = Duration.ofMillis(200);
+    private static final int STAGES_TO_REMEMBER = 1000;
+
+    private final SparkContext spark;
+    private final Map<Integer, Duration> slotWaitOfStage = new ConcurrentHashMap<>();
+    private final Map<Integer, Retry> retries = new ConcurrentHashMap<>();
+    private final Map<Integer, String> firstFailures = new ConcurrentHashMap<>();
+
+    private record Retry(StageInfo stage, Duration slotWait) {}
+
+    public RetryWatch(SparkContext spark) {
+        this.spark = spark;
+    }
+
+    /** Says that the stage has a group. Other stages are none of our business. */
+    public void noteGroup(int stageId, Duration slotWait) {
+        slotWaitOfStage.put(stageId, slotWait);
+        // Nothing says that a stage has failed for good, so one that is far behind is taken to have.
+        firstFailures.keySet().stream()
+                .filter(old -> old < stageId - STAGES_TO_REMEMBER)
+                .forEach(this::forget);
+    }
+
+    @Override
+    public void onStageSubmitted(SparkListenerStageSubmitted event) {
+        StageInfo stage = event.stageInfo();
+        Duration slotWait = slotWaitOfStage.get(stage.stageId());
+        if (slotWait != null && stage.attemptNumber() > 0) {
+            Retry retry = new Retry(stage, slotWait);
+            retries.put(stage.stageId(), retry);
+            checkSoon(retry, System.nanoTime());
+        }
+    }
+
+    @Override
+    public void onStageCompleted(SparkListenerStageCompleted event) {
+        StageInfo stage = event.stageInfo();
+        retries.remove(stage.stageId());
+        if (stage.failureReason().isEmpty()) {
+            forget(stage.stageId());
+        } else if (slotWaitOfStage.containsKey(stage.stageId())) {
+            firstFailures.putIfAbsent(stage.stageId(), stage.failureReason().get());
+        }
+    }
+
+    private void forget(int stageId) {
+        slotWaitOfStage.remove(stageId);
+        firstFailures.remove(stageId);
+    }
+
+    private void checkSoon(Retry retry, long lastHadSlots) {
+        CompletableFuture.delayedExecutor(POLL.toMillis(), TimeUnit.MILLISECONDS)
+                .execute(() -> check(retry, lastHadSlots));
+    }
+
+    private void check(Retry retry, long lastHadSlots) {
+        StageInfo stage = retry.stage();
+        if (spark.isStopped() || !retry.equals(retries.get(stage.stageId()))) {
+            return;
+        }
+        int slots = spark.maxNumConcurrentTasks(
+                spark.resourceProfileManager().resourceProfileFromId(stage.resourceProfileId()));
+        long now = System.nanoTime();
+        if (slots >= stage.numTasks()) {
+            checkSoon(retry, now);
+        } else if (Duration.ofNanos(now - lastHadSlots).compareTo(retry.slotWait()) < 0) {
+            checkSoon(retry, lastHadSlots);
+        } else {
+            spark.cancelStage(
+                    stage.stageId(),
+                    "since its " + stage.numTasks() + " ranks cannot run again on the " + slots
+                            + " task slots that are left after "
+                            + retry.slotWait().toMillis()
+                            + " ms: add executors, or raise " + Settings.SLOT_WAIT.key() + ". It began with: "
+                            + firstFailures.getOrDefault(stage.stageId(), "a lost executor"));
+        }
+    }
+}
