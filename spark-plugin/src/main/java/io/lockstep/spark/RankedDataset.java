@@ -3,12 +3,16 @@ package io.lockstep.spark;
 import io.lockstep.Permutation;
 import io.lockstep.ReduceOp;
 import io.lockstep.spark.internal.settings.Settings;
+import io.lockstep.spark.internal.verbs.AllGather;
 import io.lockstep.spark.internal.verbs.AllReduce;
+import io.lockstep.spark.internal.verbs.AllToAll;
+import io.lockstep.spark.internal.verbs.Broadcast;
 import io.lockstep.spark.internal.verbs.MapPartitions;
 import io.lockstep.spark.internal.verbs.Permute;
 import io.lockstep.spark.internal.verbs.ReduceScatter;
 import io.lockstep.spark.internal.verbs.Run;
 import io.lockstep.spark.internal.verbs.Source;
+import io.lockstep.spark.internal.verbs.WithAllReduce;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.Iterator;
@@ -71,8 +75,8 @@ public final class RankedDataset {
     }
 
     /**
-     * Names the result's column that holds each row's rank. Reducing verbs call it {@code rank} otherwise. The others
-     * add it, as their last column, only when it is named here.
+     * Names the result's column that holds each row's rank. {@code allReduce} and {@code reduceScatter} call it
+     * {@code rank} otherwise. The others add it, as their last column, only when it is named here.
      */
     public RankedDataset rankColumn(String name) {
         return new RankedDataset(source.withRankColumn(Objects.requireNonNull(name, "name")));
@@ -93,6 +97,22 @@ public final class RankedDataset {
                 source, Arrays.stream(reductions).map(Reduction::request).toList());
     }
 
+    /** As {@link #withAllReduce(Reduction...)}, with one op for all the columns. */
+    public Dataset<Row> withAllReduce(ReduceOp op, String... columns) {
+        return withAllReduce(
+                Arrays.stream(columns).map(column -> Reduction.of(op, column)).toArray(Reduction[]::new));
+    }
+
+    /**
+     * Returns each rank's rows, in order, each with the results of {@code allReduce} in new columns. A result with no
+     * name of its own is named for its column and op, as in {@code price_sum}. The input is read once, and a rank
+     * spills the rows that do not fit in its memory.
+     */
+    public Dataset<Row> withAllReduce(Reduction... reductions) {
+        return WithAllReduce.plan(
+                source, Arrays.stream(reductions).map(Reduction::request).toList());
+    }
+
     /**
      * Reduces an array or vector column as {@code allReduce} does, and returns one row on each rank: {@code rank}, the
      * {@code offset} of its slice, and the slice. Of n elements a rank gets n / W, and the first n % W ranks one more.
@@ -107,6 +127,24 @@ public final class RankedDataset {
      */
     public Dataset<Row> permute(Permutation permutation) {
         return Permute.plan(source, Objects.requireNonNull(permutation, "permutation"));
+    }
+
+    /** Gives every rank all the rows: rank 0's in order, then rank 1's, and so on. Any schema and size will do. */
+    public Dataset<Row> allGather() {
+        return AllGather.plan(source);
+    }
+
+    /** Gives every rank the root's rows, in order, in place of its own. Any schema and size will do. */
+    public Dataset<Row> broadcast(int root) {
+        return Broadcast.plan(source, root);
+    }
+
+    /**
+     * Moves each row to the rank that an integer column names. A rank gets those from rank 0 in order, then those from
+     * rank 1, and so on. A null, or a value that is not a rank, fails the job. Any schema and size will do.
+     */
+    public Dataset<Row> allToAll(String column) {
+        return AllToAll.plan(source, Objects.requireNonNull(column, "column"));
     }
 
     /**

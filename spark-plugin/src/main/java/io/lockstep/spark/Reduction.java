@@ -13,7 +13,10 @@ public final class Reduction {
         this.request = request;
     }
 
-    /** Reduces the column, whose name resolves as in {@code Dataset.col}. The result keeps the column's name. */
+    /**
+     * Reduces the column, whose name resolves as in {@code Dataset.col}. The result keeps the column's name, to which
+     * {@code withAllReduce} adds the op, as in {@code price_sum}.
+     */
     public static Reduction of(ReduceOp op, String column) {
         return new Reduction(
                 new ReduceRequest(Objects.requireNonNull(op, "op"), Objects.requireNonNull(column, "column"), null));

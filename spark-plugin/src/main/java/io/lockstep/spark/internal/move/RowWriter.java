@@ -2,20 +2,16 @@ package io.lockstep.spark.internal.move;
 
 import java.util.Iterator;
 import org.apache.spark.sql.catalyst.InternalRow;
-import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
-import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.types.StructType;
-import org.apache.spark.unsafe.Platform;
 
-/** Rows as bytes: for each, its length and then Spark's own binary form, which holds any type. */
+/** Rows as bytes, one {@link RowFrame} after another. */
 public final class RowWriter extends ByteSource {
     private final Iterator<InternalRow> rows;
-    private final UnsafeProjection toUnsafe;
-    private byte[] frame = new byte[0];
+    private final RowFrame frame;
 
     public RowWriter(Iterator<InternalRow> rows, StructType schema) {
         this.rows = rows;
-        this.toUnsafe = UnsafeProjection.create(schema);
+        this.frame = new RowFrame(schema);
     }
 
     @Override
@@ -23,15 +19,8 @@ public final class RowWriter extends ByteSource {
         if (!rows.hasNext()) {
             return false;
         }
-        InternalRow next = rows.next();
-        UnsafeRow row = next instanceof UnsafeRow unsafe ? unsafe : toUnsafe.apply(next);
-        int length = Integer.BYTES + row.getSizeInBytes();
-        if (frame.length < length) {
-            frame = new byte[length];
-        }
-        Platform.putInt(frame, Platform.BYTE_ARRAY_OFFSET, row.getSizeInBytes());
-        row.writeToMemory(frame, (long) Platform.BYTE_ARRAY_OFFSET + Integer.BYTES);
-        serve(frame, length);
+        frame.set(rows.next());
+        serve(frame.bytes(), frame.length());
         return true;
     }
 }

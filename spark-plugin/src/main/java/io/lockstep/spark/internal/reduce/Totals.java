@@ -8,7 +8,7 @@ import java.util.List;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.jspecify.annotations.Nullable;
 
-/** A rank's rows folded column by column, with lengths on which all ranks agree. Field i of a row is column i. */
+/** A rank's rows folded column by column, with lengths on which all ranks agree. */
 public final class Totals {
     private static final long NO_VALUE = Long.MIN_VALUE;
 
@@ -20,9 +20,11 @@ public final class Totals {
         allNull = new boolean[columns.length];
     }
 
-    public static Totals of(ProcessGroup group, List<ColumnReduction> reductions, Iterator<InternalRow> rows) {
+    /** Reads all the rows, in which the columns are the fields from {@code firstField} on. */
+    public static Totals of(
+            ProcessGroup group, List<ColumnReduction> reductions, int firstField, Iterator<InternalRow> rows) {
         Totals totals = new Totals(reductions);
-        rows.forEachRemaining(totals::read);
+        rows.forEachRemaining(row -> totals.read(row, firstField));
         totals.agreeOnLengths(group);
         return totals;
     }
@@ -36,9 +38,9 @@ public final class Totals {
         return allNull[column] ? null : columns[column].reduce(exchange);
     }
 
-    private void read(InternalRow row) {
+    private void read(InternalRow row, int firstField) {
         for (int column = 0; column < columns.length; column++) {
-            columns[column].read(row, column);
+            columns[column].read(row, firstField + column);
         }
     }
 

@@ -73,8 +73,8 @@ public final class Settings implements Serializable {
     public static final Setting<Integer> BATCH_SIZE = Setting.byteSize(
             "batch-size",
             "2m",
-            "How many bytes of rows a rank sends at a time in permute. A rank holds two batches on the heap"
-                    + " and two off it.");
+            "How many bytes of rows a rank sends at a time in a verb that moves rows. A rank holds up to three"
+                    + " batches on the heap and two off it.");
 
     public static final List<Setting<?>> ALL =
             List.of(TIMEOUT, SLOT_WAIT, BACKEND, LIBRARY_PATH, TRANSPORT, INTERFACE, PORTS, REPRODUCIBLE, BATCH_SIZE);

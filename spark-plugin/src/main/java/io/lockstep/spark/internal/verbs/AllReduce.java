@@ -19,10 +19,7 @@ import org.jspecify.annotations.Nullable;
 /** Gives every rank one row: its rank, and each column reduced over all rows. */
 public record AllReduce(List<ColumnReduction> reductions, StructType output) implements RankBody {
     public static Dataset<Row> plan(Source source, List<ReduceRequest> requests) {
-        if (requests.isEmpty()) {
-            throw new IllegalArgumentException("allReduce was given no column: name at least one of "
-                    + List.of(source.frame().columns()));
-        }
+        ReduceRequest.requireAny("allReduce", requests, source);
         List<Column> columns = new ArrayList<>();
         List<ColumnReduction> reductions = new ArrayList<>();
         StructType output = new StructType().add(Columns.rank(source.rankColumn()));
@@ -37,7 +34,7 @@ public record AllReduce(List<ColumnReduction> reductions, StructType output) imp
 
     @Override
     public Iterator<UnsafeRow> run(ProcessGroup group, Iterator<InternalRow> rows) {
-        Totals totals = Totals.of(group, reductions, rows);
+        Totals totals = Totals.of(group, reductions, 0, rows);
         @Nullable Object[] values = new Object[output.length()];
         values[0] = group.rank();
         for (int column = 0; column < reductions.size(); column++) {

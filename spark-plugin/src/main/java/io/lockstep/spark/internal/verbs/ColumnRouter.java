@@ -16,6 +16,10 @@ record ColumnRouter(String column, int ordinal, int ranks) implements Router {
 
     @Override
     public int rankOf(InternalRow row, int partition, long position) {
+        return rankOf(row);
+    }
+
+    int rankOf(InternalRow row) {
         if (row.isNullAt(ordinal)) {
             throw invalid("null");
         }

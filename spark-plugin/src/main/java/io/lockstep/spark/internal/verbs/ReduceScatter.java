@@ -37,7 +37,7 @@ public record ReduceScatter(ColumnReduction reduction, StructType output) implem
 
     @Override
     public Iterator<UnsafeRow> run(ProcessGroup group, Iterator<InternalRow> rows) {
-        Totals totals = Totals.of(group, List.of(reduction), rows);
+        Totals totals = Totals.of(group, List.of(reduction), 0, rows);
         Exchange slice = Exchange.scattered(group, totals.length(0));
         return OneRow.of(output, new @Nullable Object[] {group.rank(), (long) slice.offset(), totals.reduce(0, slice)});
     }

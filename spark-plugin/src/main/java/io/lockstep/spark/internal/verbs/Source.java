@@ -116,10 +116,14 @@ public record Source(
 
     /** As {@link #plan}, for a verb that adds the rank column only if asked to. */
     Dataset<Row> planRows(RankBody body, StructType output) {
+        return planRows(allColumns(), body, output);
+    }
+
+    Dataset<Row> planRows(RankInput input, RankBody body, StructType output) {
         if (rankColumn == null) {
-            return plan(allColumns(), body, output);
+            return plan(input, body, output);
         }
         StructType ranked = Columns.append(spark(), output, Columns.rank(rankColumn));
-        return plan(allColumns(), new AppendRank(body, ranked), ranked);
+        return plan(input, new AppendRank(body, ranked), ranked);
     }
 }
