@@ -14,6 +14,8 @@
   <properties>
     <!-- The tests are too short to repay the optimising compiler. For a long sweep, pass -DargLine= instead. -->
     <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
+    <!-- Many tests wait out a timeout or a slow stream. -->
+    <forkCount>2</forkCount>
   </properties>
 
   <dependencies>

@@ -12,7 +12,8 @@ import java.util.function.BooleanSupplier;
  * must not take its caller with it. It polls all its jobs in turn, so a copy does not wait for a collective.
  */
 final class DeviceThread {
-    private static final long YIELDING_NANOS = 100_000;
+    // It never yields, which on a busy executor would give up a whole time slice for each poll.
+    private static final long SPINNING_NANOS = 25_000;
     private static final long LONGEST_NAP_NANOS = 1_000_000;
     // A nap is this fraction of the wait so far, which bounds what it adds to a call.
     private static final int NAP_DIVISOR = 16;
@@ -49,7 +50,6 @@ final class DeviceThread {
         return job;
     }
 
-    @SuppressWarnings("ThreadPriorityCheck") // Nothing relies on the yield.
     private void loop() {
         long lastProgress = System.nanoTime();
         while (true) {
@@ -63,8 +63,8 @@ final class DeviceThread {
             } else if (jobs.isEmpty() && chores.isEmpty()) {
                 LockSupport.park(this);
                 lastProgress = System.nanoTime();
-            } else if (waited < YIELDING_NANOS) {
-                Thread.yield();
+            } else if (waited < SPINNING_NANOS) {
+                Thread.onSpinWait();
             } else {
                 LockSupport.parkNanos(this, Math.min(waited / NAP_DIVISOR, LONGEST_NAP_NANOS));
             }
