@@ -7,6 +7,7 @@ import java.util.List;
 import org.apache.spark.Dependency;
 import org.apache.spark.SparkContext;
 import org.apache.spark.SparkEnv;
+import org.apache.spark.memory.MemoryConsumer;
 import org.apache.spark.network.netty.NettyBlockTransferService;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.scheduler.TaskLocation;
@@ -15,9 +16,10 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.encoders.ExpressionEncoder;
+import org.apache.spark.sql.execution.UnsafeExternalRowSorter;
 import org.apache.spark.sql.types.StructType;
 
-/** All of Lockstep's reflection: the calls whose descriptors differ between Spark 3.5 and 4, and one private field. */
+/** All of Lockstep's reflection: the calls whose descriptors differ between Spark 3.5 and 4, and two private fields. */
 @SuppressWarnings("unchecked")
 public final class SparkBridge {
     private SparkBridge() {}
@@ -52,6 +54,17 @@ public final class SparkBridge {
             return (String) field.get(env.blockManager().blockTransferService());
         } catch (ReflectiveOperationException | IllegalArgumentException otherService) {
             return env.blockManager().blockManagerId().host();
+        }
+    }
+
+    /** Returns the part of a sorter that holds its memory, and can be told to spill. */
+    public static MemoryConsumer memoryOf(UnsafeExternalRowSorter sorter) {
+        try {
+            Field field = UnsafeExternalRowSorter.class.getDeclaredField("sorter");
+            field.setAccessible(true);
+            return (MemoryConsumer) field.get(sorter);
+        } catch (ReflectiveOperationException e) {
+            throw new LinkageError("Cannot reach into Spark's row sorter: Lockstep needs Spark 3.5 or 4", e);
         }
     }
 

@@ -1,5 +1,6 @@
 package io.lockstep.spark.internal.move;
 
+import io.lockstep.spark.internal.compat.SparkBridge;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import org.apache.spark.TaskContext;
@@ -26,6 +27,7 @@ final class HeldBytes {
     private static final int SEQUENCE_BITS = 40;
 
     private final UnsafeExternalRowSorter sorter;
+    private final SpillOnDemand onDemand;
     private final UnsafeRowWriter writer = new UnsafeRowWriter(CHUNK.length());
     private final byte[] chunk = new byte[CHUNK_SIZE];
     private int chunkSource;
@@ -33,13 +35,16 @@ final class HeldBytes {
     private long sequence;
 
     HeldBytes() {
-        long pageSize = TaskContext.get().taskMemoryManager().pageSizeBytes();
+        TaskContext task = TaskContext.get();
+        long pageSize = task.taskMemoryManager().pageSizeBytes();
         try {
             sorter = UnsafeExternalRowSorter.createWithRecordComparator(
                     CHUNK, NoTies::new, PrefixComparators.LONG, new Key(), pageSize, true);
         } catch (IOException e) {
             throw cannotSpill(e);
         }
+        onDemand = new SpillOnDemand(task, SparkBridge.memoryOf(sorter));
+        onDemand.start(task);
     }
 
     void append(int source, byte[] bytes, int offset, int length) {
@@ -58,6 +63,7 @@ final class HeldBytes {
     /** Ends the appending. The result can be read once. */
     ByteSource bySource() {
         flush();
+        onDemand.stop();
         Iterator<InternalRow> chunks;
         try {
             chunks = sorter.sort();

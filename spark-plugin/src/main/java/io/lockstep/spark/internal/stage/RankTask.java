@@ -5,6 +5,7 @@ import io.lockstep.ProcessGroup;
 import io.lockstep.spark.internal.compat.ScalaBridge;
 import io.lockstep.spark.internal.settings.Settings;
 import io.lockstep.spark.internal.task.Failures;
+import io.lockstep.spark.internal.task.MemoryShare;
 import io.lockstep.spark.internal.task.TaskGroups;
 import java.io.Serializable;
 import org.apache.spark.BarrierTaskContext;
@@ -43,6 +44,8 @@ final class RankTask extends AbstractFunction1<Iterator<InternalRow>, Iterator<T
 
     private ProcessGroup open(BarrierTaskContext task) {
         try {
+            // Before the group opens, so that every rank has its share when the first one reads its rows.
+            MemoryShare.holdUntilEndOf(task);
             return TaskGroups.open(task, settings);
         } catch (Throwable error) {
             throw Failures.blame(task.partitionId(), error);
