@@ -52,6 +52,10 @@ class AgreesWithSparkIT {
             assertThat(result.dtypes()).isEqualTo(reference.dtypes());
             assertThat(result.collectAsList()).as(backend).hasSize(ranks).containsOnly(expected);
         }
+        Dataset<Row> added =
+                Lockstep.on(input).ranks(ranks).withAllReduce(reductions()).drop(input.columns());
+        assertThat(added.dtypes()).isEqualTo(reference.dtypes());
+        assertThat(added.collectAsList()).hasSize((int) input.count()).containsOnly(expected);
     }
 
     @Property(tries = 3, seed = "2")
@@ -71,7 +75,8 @@ class AgreesWithSparkIT {
     private static void assertAgrees(RankedDataset ranks, Dataset<Row> reference, List<Row> elements) {
         Dataset<Row> result = ranks.allReduce(reductions()).drop("rank");
 
-        List<Row> rows = result.collectAsList();
+        List<Row> rows = new ArrayList<>(result.collectAsList());
+        rows.add(ranks.withAllReduce(reductions()).selectExpr(result.columns()).first());
         for (String name : result.columns()) {
             assertThat(((ArrayType) result.schema().apply(name).dataType()).elementType())
                     .isEqualTo(reference.schema().apply(name).dataType());

@@ -99,6 +99,11 @@ class ClusterIT {
                         .map(id -> id % 4000)
                         .boxed()
                         .toList());
+        List<Long> ids = LongStream.range(0, 4000).boxed().toList();
+        assertThat(Frames.ids(ranks.allGather())).hasSize(4).containsOnly(ids);
+        assertThat(Frames.ids(Lockstep.on(spark.range(0, 4000, 1, 4).selectExpr("id", "3 as last"))
+                        .allToAll("last")))
+                .containsExactly(List.of(), List.of(), List.of(), ids);
     }
 
     @Test
@@ -160,6 +165,18 @@ class ClusterIT {
                     .isEqualTo(holders);
         }
         cachedBy.unpersist();
+    }
+
+    @Test
+    void launchesAllRanksThoughTheyPreferOneExecutorWithTooFewSlots() {
+        Dataset<Long> cached = spark.range(5, 6, 1, 1).cache();
+        assertThat(cached.collectAsList()).containsExactly(5L);
+
+        Dataset<Row> sums =
+                Lockstep.on(cached.union(cached).union(cached)).ranks(3).allReduce(ReduceOp.SUM, "id");
+
+        assertThat(Frames.texts(sums)).containsExactly("0 15", "1 15", "2 15");
+        cached.unpersist();
     }
 
     @Test

@@ -53,10 +53,39 @@ class ReduceIT {
     }
 
     @Test
-    void ranksNaNAboveEveryNumber() {
+    void givesEveryRankTheValueOfASingleRow() {
+        RankedDataset ranks = Lockstep.on(spark.range(7, 8, 1, 1)).ranks(4);
+
+        assertThat(Frames.texts(ranks.allReduce(MIN, "id"))).containsExactly("0 7", "1 7", "2 7", "3 7");
+    }
+
+    @Test
+    void ranksNaNAboveEveryNumberWhicheverRankHoldsIt() {
         Dataset<Row> input = Frames.column(spark, DoubleType, List.of(1.0), List.of(Double.NaN), List.of(3.0, 4.0));
+        // Element i is NaN on rank i.
+        Dataset<Row> arrays = spark.range(0, 4, 1, 4)
+                .selectExpr("transform(sequence(0, 3), i -> if(i = id, double('NaN'), id + 1)) as x");
 
         assertThat(reduced(input, MIN, MAX)).containsExactly("0 1.0 NaN", "1 1.0 NaN", "2 1.0 NaN");
+        assertThat(reduced(arrays, MIN, MAX))
+                .hasSize(4)
+                .allMatch(row -> row.endsWith(" [2.0, 1.0, 1.0, 1.0] [NaN, NaN, NaN, NaN]"));
+    }
+
+    @Test
+    void widensSmallIntegersBeforeItAddsThem() {
+        Dataset<Row> input = Frames.column(spark, DataTypes.ByteType, List.of((byte) 120), List.of((byte) 100));
+
+        assertThat(reduced(input, SUM)).containsExactly("0 220", "1 220");
+    }
+
+    @Test
+    void takesBitwiseOpsOnBooleansAsLogic() {
+        Dataset<Row> input = spark.range(0, 3, 1, 4).selectExpr("array(true, false, id > 0, nullif(true, id < 9)) x");
+
+        assertThat(reduced(input, BAND, ReduceOp.BOR, ReduceOp.BXOR))
+                .first()
+                .isEqualTo("0 [true, false, false, null] [true, false, true, null] [true, false, false, null]");
     }
 
     @Test
@@ -147,6 +176,9 @@ class ReduceIT {
                 .hasMessageContaining("Column 'x' has values of different lengths, 2 and 3");
         assertThatThrownBy(() -> reduced(Frames.column(spark, INTS, List.of(three), NONE, List.of(two)), SUM))
                 .hasMessageContaining("Column 'x' has values of different lengths, 2 on rank 2 and 3 on rank 0");
+        List<?> vectors = List.of(Vectors.zeros(2), Vectors.sparse(5, new int[0], new double[0]));
+        assertThatThrownBy(() -> reduced(Frames.column(spark, SQLDataTypes.VectorType(), vectors), SUM))
+                .hasMessageContaining("Column 'x' has values of different lengths, 2 and 5");
     }
 
     private Dataset<Row> hugeLongs() {

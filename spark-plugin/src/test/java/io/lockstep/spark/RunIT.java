@@ -42,6 +42,18 @@ class RunIT {
     }
 
     @Test
+    void leavesAGatheredResultAloneInLaterCalls() {
+        List<String> results = Lockstep.run(spark, 2, group -> {
+            List<String> first = group.objects().allGather(Integer.toString(group.rank()));
+            group.barrier();
+            List<String> second = group.objects().allGather("next " + group.rank());
+            return first + " " + second;
+        });
+
+        assertThat(results).hasSize(2).containsOnly("[0, 1] [next 0, next 1]");
+    }
+
+    @Test
     void givesEachRankItsRows() {
         List<long[]> sums = Lockstep.on(spark.range(0, 10, 1, 2)).run((group, rows) -> {
             long[] own = {0};
