@@ -85,6 +85,10 @@
                 <relocation>
                   <pattern>org.apache.commons</pattern>
                   <shadedPattern>io.lockstep.examples.shaded.commons</shadedPattern>
+                  <excludes>
+                    <!-- This one is Spark's own. -->
+                    <exclude>org.apache.commons.math3.**</exclude>
+                  </excludes>
                 </relocation>
               </relocations>
               <filters>

@@ -8,8 +8,9 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
-/** Applies {@code --exclude} to a file's column names, and words the errors about them. */
+/** Applies {@code --exclude} and {@code --label} to a file's column names, and words the errors about them. */
 final class Columns {
     private static final int NAMES_SHOWN = 12;
     private static final int CHARACTERS_SHOWN = 40;
@@ -20,11 +21,7 @@ final class Columns {
     static int[] kept(List<String> names, List<String> excluded) {
         Set<String> dropped = new HashSet<>();
         for (String wanted : excluded) {
-            List<String> matches = names.contains(wanted)
-                    ? List.of(wanted)
-                    : names.stream()
-                            .filter(name -> plain(name).equalsIgnoreCase(plain(wanted)))
-                            .toList();
+            List<String> matches = matches(names, wanted);
             if (matches.isEmpty()) {
                 throw new UsageException("cannot exclude " + quote(wanted) + ", as no column has that name: give each"
                         + " --exclude one of " + list(names));
@@ -38,6 +35,35 @@ final class Columns {
             throw new UsageException("every column is excluded: keep at least one");
         }
         return kept;
+    }
+
+    /** Returns the position of the column that {@code --label} names, or -1 if it names none. */
+    static int label(List<String> names, @Nullable String wanted) {
+        if (wanted == null) {
+            return -1;
+        }
+        List<String> matches = matches(names, wanted);
+        if (matches.size() != 1) {
+            throw new UsageException((matches.isEmpty() ? "no column is" : "several columns are") + " named "
+                    + quote(wanted) + ": give --label one of " + list(names));
+        }
+        return names.indexOf(matches.get(0));
+    }
+
+    static int[] features(int[] kept, int label) {
+        int[] features = IntStream.of(kept).filter(column -> column != label).toArray();
+        if (features.length == 0) {
+            throw new UsageException("only the label is left: keep at least one other column");
+        }
+        return features;
+    }
+
+    private static List<String> matches(List<String> names, String wanted) {
+        return names.stream()
+                .filter(name -> names.contains(wanted)
+                        ? name.equals(wanted)
+                        : plain(name).equalsIgnoreCase(plain(wanted)))
+                .toList();
     }
 
     /** Returns the advice to exclude a column, ready for a shell. */

@@ -20,7 +20,12 @@ import org.jspecify.annotations.Nullable;
 /** Splits CSV text into fields, by whichever separator it uses, and passes over lines that hold no value. */
 final class CsvLines {
     /** A row's fields, and the line of the file that it starts on. */
-    record Line(long number, List<String> fields) {}
+    record Line(long number, List<String> fields) {
+        /** A row may lack empty fields at its end. */
+        String field(int position) {
+            return position < fields.size() ? fields.get(position) : "";
+        }
+    }
 
     // The comma is last, as it also turns up in names and numbers.
     private static final char[] SEPARATORS = {'\t', ';', '|', ','};

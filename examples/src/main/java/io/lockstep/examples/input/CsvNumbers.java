@@ -25,6 +25,10 @@ final class CsvNumbers {
         return !Double.isNaN(valueOf(withPlainMinus(text)));
     }
 
+    static boolean isMissing(String text) {
+        return MISSING.matcher(text).matches();
+    }
+
     /** Returns NaN for what is no number. Double.parseDouble alone would also take 1d, 5f and 0x1p3. */
     private static double valueOf(String text) {
         for (int i = 0; i < text.length(); i++) {
@@ -70,8 +74,8 @@ final class CsvNumbers {
     }
 
     private static String problem(String text) {
-        if (MISSING.matcher(text).matches()) {
-            return "is a missing value: fill it in, delete the row";
+        if (isMissing(text)) {
+            return "is a missing value: fill it in, add --skip-missing";
         }
         if (INFINITE.matcher(text).matches() || isNumber(text)) {
             return "is not a finite number: correct it, delete the row";
@@ -82,7 +86,7 @@ final class CsvNumbers {
         return "is not a number: write it like -1234.5, delete the row";
     }
 
-    private static String cell(String text, long line, String column) {
+    static String cell(String text, long line, String column) {
         return "line " + line + ", column " + Columns.quote(column) + ": " + Columns.quote(text);
     }
 

@@ -3,18 +3,16 @@ package io.lockstep.examples.input;
 import io.lockstep.examples.input.CsvLines.Line;
 import io.lockstep.examples.support.Terminal;
 import io.lockstep.examples.support.UsageException;
-import java.io.FileInputStream;
 import java.io.IOException;
 import java.io.InputStream;
-import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Consumer;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads a CSV file of numbers on the driver. Spark's own reader cannot name the line of a bad value, and by default
+ * Reads the names and rows of a CSV file on the driver. Spark's own reader cannot name the line of a bad value, and by default
  * turns it into a null.
  */
 final class CsvReader {
@@ -24,9 +22,10 @@ final class CsvReader {
     private final List<String> names;
     private final int[] features;
     private final int[] nameless;
-    private final CsvNumbers numbers;
+    private final Line start;
+    private final CsvLines lines;
 
-    private CsvReader(Line first, boolean header, List<String> excluded, boolean decimalComma) {
+    private CsvReader(Line first, boolean header, List<String> excluded, Line start, CsvLines lines) {
         List<String> fields = first.fields();
         this.first = first;
         names = IntStream.range(0, fields.size())
@@ -43,27 +42,24 @@ final class CsvReader {
         if (features.length == 0) {
             throw new UsageException("every column is excluded or has no name: keep at least one");
         }
-        numbers = new CsvNumbers(decimalComma);
+        this.start = start;
+        this.lines = lines;
     }
 
-    static List<double[]> read(Path file, List<String> excluded, @Nullable Boolean header, boolean decimalComma)
-            throws IOException {
-        // Unlike Files.newInputStream, this can read a pipe.
-        try (InputStream bytes = new FileInputStream(file.toFile())) {
-            CsvLines lines = CsvLines.of(CsvText.decode(bytes));
-            Line first = lines.next();
-            if (first == null) {
-                throw new UsageException("there are no rows, as the file is empty: export it again");
-            }
-            boolean named = header != null ? header : isHeader(first, excluded);
-            Line line = named ? lines.next() : first;
-            if (line == null) {
-                throw new UsageException("there are no rows below the names on line " + first.number() + ": add some");
-            }
-            // Ahead of --exclude, whose error would hide that the first line is a title.
-            checkWidth(line, first);
-            return new CsvReader(first, named, excluded, decimalComma).readFrom(line, lines);
+    static CsvReader open(InputStream bytes, List<String> excluded, @Nullable Boolean header) throws IOException {
+        CsvLines lines = CsvLines.of(CsvText.decode(bytes));
+        Line first = lines.next();
+        if (first == null) {
+            throw new UsageException("there are no rows, as the file is empty: export it again");
         }
+        boolean named = header != null ? header : isHeader(first, excluded);
+        Line line = named ? lines.next() : first;
+        if (line == null) {
+            throw new UsageException("there are no rows below the names on line " + first.number() + ": add some");
+        }
+        // Ahead of --exclude, whose error would hide that the first line is a title.
+        checkWidth(line, first);
+        return new CsvReader(first, named, excluded, line, lines);
     }
 
     /** Numbers are names often enough (years, the 0, 1, 2 of pandas) that only those out of order count as data. */
@@ -87,14 +83,23 @@ final class CsvReader {
         return false;
     }
 
-    private List<double[]> readFrom(Line start, CsvLines lines) throws IOException {
-        List<double[]> rows = new ArrayList<>();
+    List<String> names() {
+        return names;
+    }
+
+    /** Returns the positions of the columns that have a name and are not excluded. */
+    int[] kept() {
+        return features.clone();
+    }
+
+    /** Gives the action each row, which has a field for every kept column. */
+    void forEachRow(Consumer<Line> action) throws IOException {
         Line last = start;
         for (Line line = start; line != null; line = lines.next()) {
-            rows.add(values(line));
+            checkShape(line);
+            action.accept(line);
             last = line;
         }
-        numbers.checkDecimalMark();
         for (String field : last.fields()) {
             if (TOTAL.matcher(field).matches()) {
                 throw new UsageException("line " + last.number() + " is marked " + Columns.quote(field)
@@ -104,10 +109,9 @@ final class CsvReader {
         if (lines.emptyRows() > 0) {
             Terminal.say("Rows skipped for having only separators: " + lines.emptyRows());
         }
-        return rows;
     }
 
-    private double[] values(Line line) {
+    private void checkShape(Line line) {
         checkWidth(line, first);
         // A separator at the end of each line makes an empty column. One with values is usually a row index.
         for (int column : nameless) {
@@ -118,11 +122,6 @@ final class CsvReader {
                         + Columns.excludeAdvice(names.get(column)));
             }
         }
-        double[] values = new double[features.length];
-        for (int i = 0; i < values.length; i++) {
-            values[i] = numbers.parse(line.fields().get(features[i]), line.number(), names.get(features[i]));
-        }
-        return values;
     }
 
     /** Two lines may differ only by empty fields at the end. */

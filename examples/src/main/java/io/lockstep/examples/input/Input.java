@@ -1,74 +1,52 @@
 package io.lockstep.examples.input;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-
 import io.lockstep.examples.support.Cluster;
+import io.lockstep.examples.support.Terminal;
 import io.lockstep.examples.support.UsageException;
-import java.io.IOException;
-import java.io.InputStream;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-/** The flags that say what an example reads. */
+/** The flags of an example that needs a number in every cell. */
 public final class Input {
-    @Option(
-            names = "--input",
-            paramLabel = "FILE",
-            description = "A CSV file, or a Parquet file or folder. Default: generated data.")
-    private @Nullable Path file;
+    @Mixin
+    private InputFile file = new InputFile();
 
-    @Option(names = "--exclude", paramLabel = "COLUMN", description = "Leaves a column out. May be repeated.")
-    private List<String> excluded = new ArrayList<>();
-
-    @Option(
-            names = "--header",
-            negatable = true,
-            description = "Whether a CSV file's first row holds names. Needed only if it is unclear.")
-    private @Nullable Boolean header;
-
-    @Option(names = "--decimal-comma", description = "Reads 1,234 in a CSV file as 1.234.")
-    private boolean decimalComma;
+    @Option(names = "--skip-missing", description = "Leaves out, and counts, the rows that lack a value.")
+    private boolean skipMissing;
 
     /**
      * Reads and checks the file, or takes the generated rows if there is none.
      *
      * @throws UsageException unless every row and value can be read for certain
      */
-    public Table read(Cluster cluster, Supplier<List<double[]>> generated) {
-        if (file == null) {
-            if (!excluded.isEmpty() || header != null || decimalComma) {
-                throw new UsageException("--exclude, --header and --decimal-comma describe a file: add --input FILE");
-            }
-            return new DriverTable(generated.get(), cluster);
-        }
-        try {
-            if (!Files.exists(file)) {
-                throw new UsageException("no such file (looked for " + file.toAbsolutePath() + "): check --input");
-            }
-            if (!Files.isReadable(file)) {
-                throw new UsageException("permission denied: make it readable");
-            }
-            return isParquet(file)
-                    ? ParquetTable.open(file, excluded, cluster)
-                    : new DriverTable(CsvReader.read(file, excluded, header, decimalComma), cluster);
-        } catch (UsageException | IOException e) {
-            throw new UsageException(file + ": " + e.getMessage(), e);
-        }
+    public Table read(Cluster cluster, Supplier<Points> generated) {
+        return read(cluster, null, generated);
     }
 
-    private static boolean isParquet(Path file) throws IOException {
-        if (!Files.isRegularFile(file)) {
-            // A pipe can be read only once, so it has to be CSV.
-            return Files.isDirectory(file);
+    /** As {@link #read(Cluster, Supplier)}, with one column of any type as the label. */
+    public Table read(Cluster cluster, @Nullable String label, Supplier<Points> generated) {
+        return file.read(
+                cluster,
+                () -> {
+                    if (label != null && !label.equals("label")) {
+                        throw new UsageException("--label names a column of a file: add --input FILE");
+                    }
+                    return new DriverTable(generated.get(), cluster);
+                },
+                (csv, numbers) -> new DriverTable(CsvPoints.read(csv, numbers, label, skipMissing), cluster),
+                parquet -> new ParquetTable(parquet, label, skipMissing));
+    }
+
+    /** Says how many rows were skipped, and refuses to go on with none. */
+    static void reportSkipped(long all, long left) {
+        if (left == 0) {
+            throw new UsageException(
+                    all == 0 ? "there are no rows: add some" : "every row lacks a value: exclude the empty columns");
         }
-        try (InputStream in = Files.newInputStream(file)) {
-            // Parquet's own bytes follow, which tells it from a CSV column named PAR1.
-            return new String(in.readNBytes(5), ISO_8859_1).matches("PAR1[^\\p{Print}\\s]");
+        if (left < all) {
+            Terminal.say("Rows skipped for a missing value: " + (all - left));
         }
     }
 }

@@ -2,14 +2,15 @@ package io.lockstep.examples.kmeans;
 
 import static java.util.stream.Collectors.joining;
 
+import io.lockstep.examples.input.Blobs;
 import io.lockstep.examples.input.Input;
 import io.lockstep.examples.input.Table;
 import io.lockstep.examples.support.Cluster;
 import io.lockstep.examples.support.Count;
 import io.lockstep.examples.support.Launcher;
+import io.lockstep.examples.support.Numbers;
 import io.lockstep.examples.support.Terminal;
 import io.lockstep.examples.support.UsageException;
-import java.math.BigDecimal;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -53,7 +54,7 @@ public final class KMeans implements Runnable {
     @Override
     public void run() {
         try {
-            Table table = input.read(cluster, Blobs::generate);
+            Table table = input.read(cluster, () -> Blobs.generate(20_000, 10));
             if (k > table.rowCount()) {
                 throw new UsageException(
                         "cannot make " + k + " clusters from " + table.rowCount() + " rows: use a smaller -k");
@@ -67,15 +68,13 @@ public final class KMeans implements Runnable {
     }
 
     private static void print(Clustering result) {
-        if (!Double.isFinite(result.inertia())) {
-            throw new UsageException("the values are so large that their squares overflow: scale them down");
-        }
+        String inertia = Numbers.plain(result.inertia());
         if (!result.converged()) {
             Terminal.say("Rows were still moving at the last step: raise --max-steps to go on");
         }
         System.out.println("steps: " + result.steps());
         System.out.println(
                 "sizes: " + result.sizes().stream().map(String::valueOf).collect(joining(", ")));
-        System.out.println("inertia: " + BigDecimal.valueOf(result.inertia()).toPlainString());
+        System.out.println("inertia: " + inertia);
     }
 }

@@ -10,6 +10,7 @@ import static org.junit.jupiter.params.provider.Arguments.arguments;
 
 import io.lockstep.examples.support.UsageException;
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -48,7 +49,7 @@ class CsvReaderTest {
                 "id,x;z,y\n5\" nail,1.5,-2\nb;c,1200,0.25\n"
             })
     void readsWhatPeopleSave(String text) throws IOException {
-        assertThat(CsvReader.read(file(text), ID, null, false)).containsExactly(ROWS);
+        assertThat(read(file(text), ID, null, false)).containsExactly(ROWS);
     }
 
     @Test
@@ -58,28 +59,26 @@ class CsvReaderTest {
                 ("\ufeff" + PLAIN).getBytes(UTF_16LE),
                 ("\ufeff" + PLAIN).getBytes(UTF_16BE),
                 PLAIN.getBytes(ISO_8859_1))) {
-            assertThat(CsvReader.read(Files.write(file, bytes), ID, null, false))
-                    .containsExactly(ROWS);
+            assertThat(read(Files.write(file, bytes), ID, null, false)).containsExactly(ROWS);
         }
         try (OutputStream out = new GZIPOutputStream(Files.newOutputStream(file))) {
             out.write(PLAIN.getBytes(UTF_8));
         }
-        assertThat(CsvReader.read(file, ID, null, false)).containsExactly(ROWS);
+        assertThat(read(file, ID, null, false)).containsExactly(ROWS);
     }
 
     @Test
     void keepsAFirstRowThatIsData() throws IOException {
-        assertThat(CsvReader.read(file("1.5,-2\n1200,0.25\n"), List.of(), null, false))
-                .containsExactly(ROWS);
-        assertThat(CsvReader.read(file("a,1.5,-2\nb,1200,0.25\n"), List.of("_c0"), false, false))
+        assertThat(read(file("1.5,-2\n1200,0.25\n"), List.of(), null, false)).containsExactly(ROWS);
+        assertThat(read(file("a,1.5,-2\nb,1200,0.25\n"), List.of("_c0"), false, false))
                 .containsExactly(ROWS);
     }
 
     @Test
     void letsFlagsSettleWhatIsUnclear() throws IOException {
-        assertThat(CsvReader.read(file(",0,1\n0,1.5,-2\n1,1200,0.25\n"), List.of("_c0"), true, false))
+        assertThat(read(file(",0,1\n0,1.5,-2\n1,1200,0.25\n"), List.of("_c0"), true, false))
                 .containsExactly(ROWS);
-        assertThat(CsvReader.read(file("id;x\na;1,234\n"), ID, null, true)).containsExactly(new double[] {1.234});
+        assertThat(read(file("id;x\na;1,234\n"), ID, null, true)).containsExactly(new double[] {1.234});
     }
 
     static Stream<Arguments> faults() {
@@ -115,9 +114,17 @@ class CsvReaderTest {
     @ParameterizedTest
     @MethodSource("faults")
     void namesTheFault(String text, String message) {
-        assertThatThrownBy(() -> CsvReader.read(file(text), ID, null, false))
+        assertThatThrownBy(() -> read(file(text), ID, null, false))
                 .isInstanceOf(UsageException.class)
                 .hasMessageContaining(message);
+    }
+
+    private static List<double[]> read(Path file, List<String> excluded, Boolean header, boolean decimalComma)
+            throws IOException {
+        try (InputStream bytes = Files.newInputStream(file)) {
+            return CsvPoints.read(CsvReader.open(bytes, excluded, header), new CsvNumbers(decimalComma), null, false)
+                    .features();
+        }
     }
 
     private Path file(String text) throws IOException {

@@ -2,10 +2,10 @@ package io.lockstep.examples.kmeans;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import io.lockstep.examples.support.Progress;
-import io.lockstep.spark.LockstepPlugin;
+import io.lockstep.examples.ExampleTestBase;
+import io.lockstep.examples.Outcome;
+import io.lockstep.examples.input.Blobs;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -13,47 +13,27 @@ import java.util.ArrayList;
 import java.util.List;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
-import org.apache.spark.sql.SparkSession;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-class KMeansTest {
-    private static final Path DIGITS = Path.of("../../shared/data/digits.csv");
-    private static SparkSession spark;
-
-    @TempDir
-    Path folder;
-
-    @BeforeAll
-    static void startSpark() {
-        spark = SparkSession.builder()
-                .master("local[4]")
-                .config("spark.ui.enabled", false)
-                .config("spark.plugins", LockstepPlugin.class.getName() + "," + Progress.class.getName())
-                .getOrCreate();
-    }
-
-    @AfterAll
-    static void stopSpark() {
-        spark.stop();
+class KMeansTest extends ExampleTestBase {
+    @Override
+    protected Runnable example() {
+        return new KMeans();
     }
 
     @ParameterizedTest
     @ValueSource(ints = {1, 2, 3, 4})
     void agreesWithScikitLearnOnDigits(int ranks) {
-        assumeTrue(Files.exists(DIGITS), "../shared/data is absent");
-        Outcome outcome = Outcome.of("--input", DIGITS, "--exclude", "label", "-k", 10, "--ranks", ranks);
-        assertThat(outcome.inertia()).isCloseTo(1167859.384, within(0.0005));
+        Outcome outcome = run("--input", realData("digits.csv"), "--exclude", "label", "-k", 10, "--ranks", ranks);
+        assertThat(outcome.number("inertia")).isCloseTo(1167859.384, within(0.0005));
         assertThat(outcome.value("sizes")).isEqualTo("179, 120, 89, 178, 163, 370, 181, 199, 164, 154");
     }
 
     @Test
     void agreesWithThePlainAlgorithmOnGeneratedData() {
-        Outcome.of("--ranks", 3).assertMatches(new PlainKMeans(Blobs.generate(), 10));
+        new PlainKMeans(Blobs.generate(20_000, 10).features(), 10).assertPrinted(run("--ranks", 3));
     }
 
     @Test
@@ -61,7 +41,7 @@ class KMeansTest {
         spark.conf().set("spark.lockstep.backend", "nccl");
         spark.conf().set("spark.lockstep.library-path", "../native/target/cmake/doubles");
         try {
-            Outcome.of("--ranks", 3).assertMatches(new PlainKMeans(Blobs.generate(), 10));
+            new PlainKMeans(Blobs.generate(20_000, 10).features(), 10).assertPrinted(run("--ranks", 3));
         } finally {
             spark.conf().unset("spark.lockstep.backend");
             spark.conf().unset("spark.lockstep.library-path");
@@ -70,62 +50,62 @@ class KMeansTest {
 
     @Test
     void runsWithMoreRanksThanRows() throws IOException {
-        Outcome outcome = Outcome.of("--input", csv("x\n0\n10\n1\n"), "-k", 2, "--ranks", 4);
+        Outcome outcome = run("--input", csv("x\n0\n10\n1\n"), "-k", 2, "--ranks", 4);
         assertThat(outcome.value("sizes")).isEqualTo("2, 1");
-        assertThat(outcome.inertia()).isEqualTo(0.5);
+        assertThat(outcome.number("inertia")).isEqualTo(0.5);
     }
 
     @Test
     void keepsTheCentreOfAnEmptyCluster() throws IOException {
         // Cluster 1 is empty in the first step and later takes the fives. Cluster 2 never gets a row.
-        Outcome outcome = Outcome.of("--input", csv("x\n5\n5\n5\n9\n11\n"), "-k", 3);
+        Outcome outcome = run("--input", csv("x\n5\n5\n5\n9\n11\n"), "-k", 3);
         assertThat(outcome.value("sizes")).isEqualTo("2, 3, 0");
-        assertThat(outcome.inertia()).isEqualTo(2);
+        assertThat(outcome.number("inertia")).isEqualTo(2);
     }
 
     @Test
     void staysExactFarFromTheOriginAndPrintsNoExponent() throws IOException {
-        Outcome outcome = Outcome.of("--input", csv("time\n1700000000000\n1700000010001\n"), "-k", 1);
+        Outcome outcome = run("--input", csv("time\n1700000000000\n1700000010001\n"), "-k", 1);
         assertThat(outcome.value("inertia")).isEqualTo("50010000.5");
     }
 
     @Test
     void letsAFlagSayWhetherTheFirstRowIsData() throws IOException {
         Path unclear = csv("1,2\n3,4\n5,6\n");
-        Outcome.of("--input", unclear, "-k", 4).assertRefused("add --header or --no-header");
-        Outcome.of("--input", unclear, "-k", 4, "--header").assertRefused("from 2 rows");
-        Outcome.of("--input", unclear, "-k", 4, "--no-header").assertRefused("from 3 rows");
+        run("--input", unclear, "-k", 4).assertRefused("add --header or --no-header");
+        run("--input", unclear, "-k", 4, "--header").assertRefused("from 2 rows");
+        run("--input", unclear, "-k", 4, "--no-header").assertRefused("from 3 rows");
     }
 
     @Test
     void saysSoWhenItStopsEarly() {
-        Outcome outcome = Outcome.of("--max-steps", 2);
+        Outcome outcome = run("--max-steps", 2);
         assertThat(outcome.value("steps")).isEqualTo("2");
         assertThat(outcome.err()).contains("still moving");
     }
 
     @Test
     void refusesToPrintAnInertiaThatOverflowed() throws IOException {
-        Outcome outcome = Outcome.of("--input", csv("x\n1e200\n-1e200\n"), "-k", 1);
+        Outcome outcome = run("--input", csv("x\n1e200\n-1e200\n"), "-k", 1);
         assertThat(outcome.status()).isEqualTo(2);
         assertThat(outcome.err()).contains("scale them down");
     }
 
     @Test
     void reportsTooFewSlotsWithoutAStackTrace() {
-        Outcome outcome = Outcome.of("--ranks", 5);
+        Outcome outcome = run("--ranks", 5);
         assertThat(outcome.status()).isEqualTo(1);
         assertThat(outcome.err()).contains("error: ", "5 ranks", "4 task slots").doesNotContain("\tat ");
     }
 
     @Test
     void refusesBadFlags() throws IOException {
-        Outcome.of("-k", 0).assertRefused("-k", "'0'", "from 1");
-        Outcome.of("--ranks", -1).assertRefused("--ranks", "'-1'", "from 1");
-        Outcome.of("--exclude", "label").assertRefused("add --input");
-        Outcome.of("--input", folder.resolve("absent.csv")).assertRefused("absent.csv", "no such file");
-        Outcome.of("--input", folder).assertRefused("no Parquet files");
-        Outcome.of("--input", csv("x\n1\n2\n"), "-k", 3).assertRefused("3 clusters from 2 rows");
+        run("-k", 0).assertRefused("-k", "'0'", "from 1");
+        run("--ranks", -1).assertRefused("--ranks", "'-1'", "from 1");
+        run("--exclude", "label").assertRefused("add --input");
+        run("--input", folder.resolve("absent.csv")).assertRefused("absent.csv", "no such file");
+        run("--input", folder).assertRefused("no Parquet files");
+        run("--input", csv("x\n1\n2\n"), "-k", 3).assertRefused("3 clusters from 2 rows");
     }
 
     @Test
@@ -143,9 +123,9 @@ class KMeansTest {
         for (int id = 0; id < 700; id++) {
             rows.add(new double[] {id * 37 % 101, id * id % 89 / 4.0});
         }
-        Outcome.of("--input", data, "--exclude", "name", "-k", 5, "--ranks", 2).assertMatches(new PlainKMeans(rows, 5));
-        Outcome.of("--input", data.resolve("2.parquet"), "--exclude", "name", "-k", 5, "--ranks", 3)
-                .assertMatches(new PlainKMeans(rows.subList(40, 700), 5));
+        new PlainKMeans(rows, 5).assertPrinted(run("--input", data, "--exclude", "name", "-k", 5, "--ranks", 2));
+        new PlainKMeans(rows.subList(40, 700), 5)
+                .assertPrinted(run("--input", data.resolve("2.parquet"), "--exclude", "name", "-k", 5, "--ranks", 3));
     }
 
     @Test
@@ -153,20 +133,11 @@ class KMeansTest {
         Dataset<Row> rows = spark.range(0, 4, 1, 1)
                 .selectExpr("nullif(id, 2) AS gap", "if(id = 1, double('NaN'), 1) AS odd", "'text' AS name");
         Path bad = parquet("bad", rows);
-        Outcome.of("--input", bad).assertRefused("\"name\" has the type string", "--exclude name");
-        Outcome.of("--input", bad, "--exclude", "nmae").assertRefused("\"nmae\"", "\"gap\", \"odd\", \"name\"");
-        Outcome.of("--input", bad, "--exclude", "name").assertRefused("row 2 of ", "\"odd\": NaN");
-        Outcome.of("--input", bad, "--exclude", "name", "--exclude", "odd").assertRefused("row 3 of ", "\"gap\": null");
-        Outcome.of("--input", parquet("empty", spark.range(0).toDF())).assertRefused("no rows");
-        Outcome.of("--input", csv("PAR1\u0015cut short")).assertRefused("cannot read it as Parquet");
-    }
-
-    private Path csv(String text) throws IOException {
-        return Files.writeString(folder.resolve("input.csv"), text);
-    }
-
-    private Path parquet(String name, Dataset<Row> rows) {
-        rows.write().parquet(folder.resolve(name).toString());
-        return folder.resolve(name);
+        run("--input", bad).assertRefused("\"name\" has the type string", "--exclude name");
+        run("--input", bad, "--exclude", "nmae").assertRefused("\"nmae\"", "\"gap\", \"odd\", \"name\"");
+        run("--input", bad, "--exclude", "name").assertRefused("row 2 of ", "\"odd\": NaN");
+        run("--input", bad, "--exclude", "name", "--exclude", "odd").assertRefused("row 3 of ", "\"gap\": null");
+        run("--input", parquet("empty", spark.range(0).toDF())).assertRefused("no rows");
+        run("--input", csv("PAR1\u0015cut short")).assertRefused("cannot read it as Parquet");
     }
 }

@@ -1,5 +1,9 @@
 package io.lockstep.examples.kmeans;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.withinPercentage;
+
+import io.lockstep.examples.Outcome;
 import java.util.Arrays;
 import java.util.List;
 
@@ -41,6 +45,14 @@ final class PlainKMeans {
                 }
             }
         }
+    }
+
+    void assertPrinted(Outcome outcome) {
+        assertThat("[" + outcome.value("sizes") + "]").isEqualTo(Arrays.toString(sizes));
+        assertThat(outcome.number("inertia")).isCloseTo(inertia, withinPercentage(1e-10));
+        assertThat(outcome.value("steps")).isEqualTo(String.valueOf(steps));
+        assertThat(outcome.err().lines().filter(line -> line.startsWith("step ")))
+                .hasSize(steps);
     }
 
     private static double distance(double[] a, double[] b) {

@@ -4,6 +4,8 @@ import static java.util.concurrent.TimeUnit.MINUTES;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import io.lockstep.examples.Outcome;
+import io.lockstep.examples.input.Blobs;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -52,14 +54,13 @@ class RunScriptIT {
 
     @Test
     void clustersOnSeparateExecutorsAndLeavesNothingBehind() throws Exception {
-        List<double[]> rows = Blobs.generate().subList(0, 900);
+        List<double[]> rows = Blobs.generate(20_000, 10).features().subList(0, 900);
         Path input = Files.writeString(
                 caller.resolve("my points.csv"),
                 rows.stream().map(row -> row[0] + "," + row[1] + "\n").collect(Collectors.joining("", "x,y\n", "")));
         start(SCRIPT, "kmeans", "--input", "my points.csv", "-k", "4");
         List<ProcessHandle> executors = awaitExecutors(2);
-        finish().assertMatches(new PlainKMeans(
-                rows.stream().map(row -> new double[] {row[0], row[1]}).toList(), 4));
+        new PlainKMeans(rows.stream().map(row -> new double[] {row[0], row[1]}).toList(), 4).assertPrinted(finish());
         assertGone(executors);
         try (Stream<Path> files = Files.list(caller)) {
             assertThat(files).containsExactly(input);

@@ -1,29 +1,31 @@
-package io.lockstep.examples.kmeans;
+package io.lockstep.examples.input;
 
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
+import java.util.stream.IntStream;
+import org.apache.spark.sql.Row;
 
 /** The input when there is no file: overlapping Gaussian clouds, the same in every run. */
-final class Blobs {
+public final class Blobs {
     private static final long SEED = 1;
-    private static final int ROWS = 20_000;
     private static final int WIDTH = 8;
-    private static final int CLOUDS = 10;
     private static final double SPREAD = 1.5;
 
     private Blobs() {}
 
-    static List<double[]> generate() {
+    /** Returns rows that are labelled with the number of their cloud. */
+    public static Points generate(int count, int clouds) {
         Random random = new Random(SEED);
-        double[][] centres = new double[CLOUDS][];
+        double[][] centres = new double[clouds][];
         Arrays.setAll(centres, cloud -> scatter(new double[WIDTH], SPREAD, random));
-        List<double[]> rows = new ArrayList<>();
-        for (int row = 0; row < ROWS; row++) {
-            rows.add(scatter(centres[row % CLOUDS], 1, random));
+        List<Row> rows = new ArrayList<>();
+        for (int row = 0; row < count; row++) {
+            rows.add(Points.row(scatter(centres[row % clouds], 1, random), String.valueOf(row % clouds), row + 1L));
         }
-        return rows;
+        return new Points(
+                IntStream.range(0, WIDTH).mapToObj(column -> "x" + column).toList(), rows);
     }
 
     private static double[] scatter(double[] centre, double deviation, Random random) {

@@ -1,8 +1,7 @@
-package io.lockstep.examples.kmeans;
+package io.lockstep.examples;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.withinPercentage;
 
 import io.lockstep.examples.support.Launcher;
 import java.io.ByteArrayOutputStream;
@@ -10,9 +9,9 @@ import java.io.PrintStream;
 import java.util.Arrays;
 
 /** What a user sees of one run. */
-record Outcome(int status, String out, String err) {
+public record Outcome(int status, String out, String err) {
     /** Runs the example in this JVM. */
-    static Outcome of(Object... args) {
+    public static Outcome of(Runnable example, Object... args) {
         PrintStream realOut = System.out;
         PrintStream realErr = System.err;
         ByteArrayOutputStream out = new ByteArrayOutputStream();
@@ -21,7 +20,7 @@ record Outcome(int status, String out, String err) {
         System.setErr(new PrintStream(err, true, UTF_8));
         try {
             int status = Launcher.run(
-                    new KMeans(), Arrays.stream(args).map(String::valueOf).toArray(String[]::new));
+                    example, Arrays.stream(args).map(String::valueOf).toArray(String[]::new));
             return new Outcome(status, out.toString(UTF_8), err.toString(UTF_8));
         } finally {
             System.setOut(realOut);
@@ -29,7 +28,7 @@ record Outcome(int status, String out, String err) {
         }
     }
 
-    String value(String name) {
+    public String value(String name) {
         assertThat(status).as(err).isZero();
         return out.lines()
                 .filter(line -> line.startsWith(name + ": "))
@@ -38,18 +37,11 @@ record Outcome(int status, String out, String err) {
                 .orElseThrow();
     }
 
-    double inertia() {
-        return Double.parseDouble(value("inertia"));
+    public double number(String name) {
+        return Double.parseDouble(value(name));
     }
 
-    void assertMatches(PlainKMeans expected) {
-        assertThat("[" + value("sizes") + "]").isEqualTo(Arrays.toString(expected.sizes));
-        assertThat(inertia()).isCloseTo(expected.inertia, withinPercentage(1e-10));
-        assertThat(value("steps")).isEqualTo(String.valueOf(expected.steps));
-        assertThat(err.lines().filter(line -> line.startsWith("step "))).hasSize(expected.steps);
-    }
-
-    void assertRefused(String... parts) {
+    public void assertRefused(String... parts) {
         assertThat(status).as(err).isEqualTo(2);
         assertThat(out).isEmpty();
         assertThat(err).hasLineCount(1).startsWith("error: ").contains(parts);
