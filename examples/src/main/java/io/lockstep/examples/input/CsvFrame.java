@@ -16,14 +16,18 @@ import org.jspecify.annotations.Nullable;
 final class CsvFrame {
     // Wide enough for $5, 12%, (3) and 1,234.5: those are numbers to mend, and must not pass for text.
     private static final Pattern LIKE_A_NUMBER =
-            Pattern.compile("[\\p{Sc}\\s('+\u2212-]*[.,]?\\d[\\d.,'\\s\u202f]*([eE][+-]?\\d+)?[\\p{Sc}\\s%)-]*");
+            Pattern.compile("(?U)[\\p{Sc}\\s('+\u2212-]*[.,]?\\d[\\d.,'\\s\u202f]*([eE][+-]?\\d+)?[\\p{Sc}\\s%)-]*");
 
     private CsvFrame() {}
 
     static Frame read(CsvReader csv, CsvNumbers numbers, Cluster cluster) throws IOException {
         List<Line> lines = new ArrayList<>();
         csv.forEachRow(lines::add);
-        List<String> names = csv.names();
+        int width = csv.names().size();
+        while (csv.isSpare(width - 1)) {
+            width--;
+        }
+        List<String> names = csv.names().subList(0, width);
         List<Integer> numeric = Frame.checkNumeric(IntStream.of(csv.kept())
                 .filter(column -> lines.stream()
                         .anyMatch(line ->

@@ -87,6 +87,11 @@ final class CsvReader {
         return names;
     }
 
+    /** Returns whether a column is only the trace of a spare separator, with no name and no values. */
+    boolean isSpare(int position) {
+        return IntStream.of(nameless).anyMatch(column -> column == position);
+    }
+
     /** Returns the positions of the columns that have a name and are not excluded. */
     int[] kept() {
         return features.clone();
@@ -94,20 +99,28 @@ final class CsvReader {
 
     /** Gives the action each row, which has a field for every kept column. */
     void forEachRow(Consumer<Line> action) throws IOException {
-        Line last = start;
-        for (Line line = start; line != null; line = lines.next()) {
+        Line line = start;
+        while (line != null) {
             checkShape(line);
+            Line next = lines.next();
+            // Ahead of the action, which would report only a gap in a row of totals.
+            if (next == null) {
+                checkNoTotal(line);
+            }
             action.accept(line);
-            last = line;
+            line = next;
         }
+        if (lines.emptyRows() > 0) {
+            Terminal.say("Rows skipped for having only separators: " + lines.emptyRows());
+        }
+    }
+
+    private static void checkNoTotal(Line last) {
         for (String field : last.fields()) {
             if (TOTAL.matcher(field).matches()) {
                 throw new UsageException("line " + last.number() + " is marked " + Columns.quote(field)
                         + ", like a row of totals: delete it, or change that word if it is data");
             }
-        }
-        if (lines.emptyRows() > 0) {
-            Terminal.say("Rows skipped for having only separators: " + lines.emptyRows());
         }
     }
 

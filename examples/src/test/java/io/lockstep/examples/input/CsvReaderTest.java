@@ -104,6 +104,7 @@ class CsvReaderTest {
                 arguments("Report,\n,\nid,x\na,1\n", "if line 1 is a title, delete it"),
                 arguments("x,id\n1,a\n2,\"b\n3,c\n", "line 3 has a quote that does not close"),
                 arguments("id,x\na,1\nTotal,1\n", "line 3 is marked \"Total\""),
+                arguments("id,x,y\na,1,2\nTotal,1,\n", "line 3 is marked \"Total\""),
                 arguments(",id,x\n0,a,1\n", "--exclude _c0"),
                 arguments("id,2023,2024\na,1,2\n", "add --header or --no-header"),
                 arguments("5.1,3.5,setosa\n4.9,3,setosa\n", "add --header or --no-header"),

@@ -60,7 +60,7 @@ class StandardizeTest extends ExampleTestBase {
     @Test
     void savesGapsTextAndConstantsInPlaceWithAnEmptyRank() throws IOException {
         Path input = csv(
-                "\ufeffrow;a.b;mean;id\r\nx, y;1700000000001;0,1;7\r\n\r\nNA;NA;0,1;8\r\nz;1700000000005;0,1;9\r\n");
+                "\ufeffrow;a.b;mean;id;\r\nx, y;1700000000001;0,1;7\r\n\r\nNA;NA;0,1;8\r\nz;1700000000005;0,1;9\r\n");
         Path saved = folder.resolve("scaled.csv");
         Outcome outcome = run("--input", input, "--exclude", "id", "--ranks", 4, "--output", saved);
         assertThat(outcome.value("mean")).endsWith("mean 0.1, deviation 0, constant");
