@@ -54,6 +54,19 @@
 
   <build>
     <finalName>lockstep</finalName>
+    <resources>
+      <resource>
+        <directory>src/main/resources</directory>
+      </resource>
+      <!-- So that the jar also serves as a py-file. -->
+      <resource>
+        <directory>src/main/python</directory>
+        <includes>
+          <include>lockstep/**/*.py</include>
+          <include>lockstep/py.typed</include>
+        </includes>
+      </resource>
+    </resources>
     <plugins>
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>

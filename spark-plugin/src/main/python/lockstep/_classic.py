@@ -1,0 +1,35 @@
+"""The verbs in a classic session, whose JVM is reached through Py4J."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from lockstep import _jar
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+_VERBS = "io.lockstep.spark.internal.python.PythonVerbs"
+
+
+def attach(spark: SparkSession) -> None:
+    if not has_jar(_loader(spark)):
+        # What ADD JAR calls, with no SQL to quote the path for.
+        spark._jsparkSession.sessionState().resourceLoader().addJar(_jar.find().as_uri())
+
+
+def apply(df: DataFrame, request: str) -> DataFrame:
+    spark = df.sparkSession
+    attach(spark)
+    verbs = _loader(spark).loadClass(_VERBS).newInstance()
+    result: DataFrame = type(df)(verbs.apply(df._jdf, request), spark)
+    return result
+
+
+def has_jar(loader: Any) -> bool:
+    return loader.getResource(_VERBS.replace(".", "/") + ".class") is not None
+
+
+def _loader(spark: SparkSession) -> Any:
+    """Unlike Py4J's own lookup, this sees an added jar from every thread."""
+    return spark._jsparkSession.sharedState().jarClassLoader()

@@ -1,0 +1,43 @@
+"""The verbs under Spark Connect, where a data source is the one way to call into a jar on the server."""
+
+from __future__ import annotations
+
+import uuid
+from typing import TYPE_CHECKING
+from weakref import WeakSet
+
+from pyspark.errors import PySparkException
+
+from lockstep import _jar
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+_SOURCE = "io.lockstep.spark.internal.connect.VerbSource"
+_attached: WeakSet[SparkSession] = WeakSet()
+
+
+def attach(spark: SparkSession) -> None:
+    if spark in _attached:
+        return
+    try:
+        _call(spark)
+    except PySparkException as failure:
+        if "DATA_SOURCE_NOT_FOUND" not in str(failure):
+            raise
+        spark.addArtifacts(str(_jar.find()))
+    _attached.add(spark)
+
+
+def apply(df: DataFrame, request: str) -> DataFrame:
+    spark = df.sparkSession
+    attach(spark)
+    view = f"lockstep_{uuid.uuid4().hex}"
+    df.createTempView(view)
+    _call(spark, view=view, request=request)
+    return spark.table(view)
+
+
+def _call(spark: SparkSession, **options: str) -> None:
+    # Asking for the schema makes the server open the source.
+    _ = spark.read.format(_SOURCE).options(**options).load().schema

@@ -1,0 +1,67 @@
+"""Hands a call to the side for its kind of session: classic, or Spark Connect."""
+
+from __future__ import annotations
+
+import json
+from typing import TYPE_CHECKING, TypeVar
+
+from pyspark.errors import IllegalArgumentException
+
+from lockstep import _checks, _classic, _connect
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+_Session = TypeVar("_Session", bound="SparkSession")
+
+# The Java verbs' advice, in Python's spelling.
+_SPELLINGS = {
+    "rankColumn(name)": "rank_column=",
+    "Reduction.as(name)": "Reduction(name=)",
+    "withAllReduce": "with_all_reduce",
+    "allReduce": "all_reduce",
+    "reduceScatter": "reduce_scatter",
+    "allToAll": "all_to_all",
+    "use gather to": "use all_gather to",
+}
+
+
+def attach(spark: _Session) -> _Session:
+    """Adds lockstep.jar to a running session, unless the session has it already, and returns the session."""
+    if not _is_pyspark(spark, "SparkSession"):
+        raise TypeError(f"Cannot attach to {_checks.shown(spark)}: give a SparkSession, or a builder to configure()")
+    if _is_connect(spark):
+        _connect.attach(spark)
+    else:
+        _classic.attach(spark)
+    return spark
+
+
+def check_frame(df: DataFrame) -> None:
+    if not _is_pyspark(df, "DataFrame"):
+        raise TypeError(
+            f"Cannot run collectives on a {type(df).__module__}.{type(df).__name__}: give a pyspark.sql.DataFrame,"
+            " as from spark.createDataFrame(...)"
+        )
+    if df.isStreaming:
+        raise ValueError("Cannot run collectives on a stream: call lockstep.on(batch) inside writeStream.foreachBatch")
+
+
+def apply(df: DataFrame, request: dict[str, object]) -> DataFrame:
+    send = _connect.apply if _is_connect(df) else _classic.apply
+    try:
+        return send(df, json.dumps(request))
+    except IllegalArgumentException as refusal:
+        message = str(refusal).partition("\n\nJVM stacktrace:")[0]
+        for java, python in _SPELLINGS.items():
+            message = message.replace(java, python)
+        raise ValueError(message) from None
+
+
+# By name, since Connect's classes cannot be imported without gRPC, and in PySpark 3.5 do not extend the classic ones.
+def _is_pyspark(value: object, name: str) -> bool:
+    return any(kind.__name__ == name and kind.__module__.startswith("pyspark.sql.") for kind in type(value).__mro__)
+
+
+def _is_connect(value: object) -> bool:
+    return any(kind.__module__.startswith("pyspark.sql.connect.") for kind in type(value).__mro__)

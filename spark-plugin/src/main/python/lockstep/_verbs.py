@@ -1,0 +1,105 @@
+"""The verbs on a DataFrame. Each becomes a request that the Java verb of the same name carries out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import timedelta
+from typing import TYPE_CHECKING, overload
+
+from lockstep import _checks, _permutation, _reduction, _session
+from lockstep._permutation import Shift
+from lockstep._reduction import Reduction
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+
+def on(
+    df: DataFrame,
+    *,
+    ranks: int | None = None,
+    by: str | None = None,
+    rank_column: str | None = None,
+    backend: str | None = None,
+    timeout: float | timedelta | None = None,
+) -> RankedDataFrame:
+    """Returns the verbs on a DataFrame's rows. Nothing runs yet.
+
+    Args:
+        df: A DataFrame of a classic session or of Spark Connect, and not a stream.
+        ranks: The number of ranks. By default it is the partition count, capped at the cluster's task slots.
+        by: An integer column that names each row's rank. It needs `ranks`.
+        rank_column: The result's column for the rank. Reducing verbs call it "rank" otherwise, and the others add none.
+        backend: Overrides spark.lockstep.backend.
+        timeout: Overrides spark.lockstep.timeout: how long a rank waits for the others. A number means seconds.
+    """
+    _session.check_frame(df)
+    if by is not None and ranks is None:
+        raise ValueError(f"by={by!r} needs the number of ranks: add ranks=n")
+    count = None if ranks is None else _checks.integer("number of ranks", ranks, 1)
+    options = {
+        "by": None if by is None else _checks.name("by column", by),
+        "rankColumn": None if rank_column is None else _checks.name("rank_column", rank_column),
+        "backend": None if backend is None else _checks.name("backend", backend),
+        "timeoutMillis": None if timeout is None else _checks.timeout_millis(timeout),
+    }
+    return RankedDataFrame(df, count, options)
+
+
+class RankedDataFrame:
+    """A DataFrame's rows, divided among ranks, as `on` returns them. Rank r is partition r, in and out.
+
+    A verb returns an ordinary lazy DataFrame, whose collective runs once, at the first action. A bad argument, column
+    type or setting raises TypeError or ValueError at the call, and a missing column PySpark's AnalysisException.
+    """
+
+    def __init__(self, df: DataFrame, ranks: int | None, options: Mapping[str, object]) -> None:
+        self._df = df
+        self._ranks = ranks
+        self._options = options
+
+    @overload
+    def all_reduce(self, op: str, /, *columns: str) -> DataFrame: ...
+    @overload
+    def all_reduce(self, /, *reductions: Reduction) -> DataFrame: ...
+    def all_reduce(self, /, *arguments: str | Reduction) -> DataFrame:
+        """Returns one row on each rank: `rank`, then each column reduced over all rows of all ranks.
+
+        The results are those of Spark's own aggregate, taken element by element on arrays and ML vectors.
+        """
+        return self._apply("allReduce", reductions=_reduction.encode(arguments))
+
+    def with_all_reduce(self, *reductions: Reduction) -> DataFrame:
+        """Returns the input rows, each with the results of `all_reduce` in new columns, which the reductions name."""
+        if reductions and isinstance(reductions[0], str):
+            raise TypeError(
+                f"Invalid reduction {_checks.shown(reductions[0])}: each new column needs a name,"
+                " as in lockstep.Reduction('max', 'a', name='top')"
+            )
+        return self._apply("withAllReduce", reductions=_reduction.encode(reductions))
+
+    def reduce_scatter(self, op: str, column: str) -> DataFrame:
+        """Reduces an array or vector column, and returns on each rank: `rank`, its slice's `offset`, and the slice."""
+        return self._apply("reduceScatter", reductions=_reduction.encode((Reduction(op, column),)))
+
+    def permute(self, permutation: Shift | Iterable[Sequence[int]]) -> DataFrame:
+        """Moves each rank's rows, in order, to its target, by a `shift` or by (source, target) pairs.
+
+        A rank that nobody sends to has no rows, and the rows of one that sends to nobody are left out.
+        """
+        return self._apply("permute", **_permutation.encode(permutation, self._ranks))
+
+    def all_gather(self) -> DataFrame:
+        """Returns all rows on every rank, in rank order."""
+        return self._apply("allGather")
+
+    def broadcast(self, root: int) -> DataFrame:
+        """Returns the root's rows on every rank."""
+        return self._apply("broadcast", root=_checks.rank("root", root, self._ranks))
+
+    def all_to_all(self, column: str) -> DataFrame:
+        """Moves each row to the rank that an integer column names. A null or a rank out of range fails the job."""
+        return self._apply("allToAll", column=_checks.name("column", column))
+
+    def _apply(self, verb: str, **arguments: object) -> DataFrame:
+        return _session.apply(self._df, {"verb": verb, "ranks": self._ranks, **self._options, **arguments})

@@ -1,0 +1,145 @@
+"""Each verb and option, in a classic session or under Spark Connect."""
+
+from datetime import date, timedelta
+from decimal import Decimal
+
+import numpy
+import pytest
+from pyspark.ml.linalg import Vectors
+from pyspark.sql import functions
+
+import lockstep
+from lockstep import Reduction
+
+
+@pytest.fixture
+def numbers(spark):
+    """Rank r of 3 has the ids 2r and 2r + 1."""
+    return spark.range(0, 6, 1, 3)
+
+
+def rows(df):
+    return [tuple(row) for row in df.collect()]
+
+
+def ids_by_rank(df, size=3):
+    placed = rows(df.select(functions.spark_partition_id(), "id"))
+    return [[value for partition, value in placed if partition == rank] for rank in range(size)]
+
+
+def test_all_reduce_takes_an_op_and_columns(numbers):
+    df = numbers.selectExpr("id", "array(id, 1) AS v", "cast(id / 4 AS decimal(5, 2)) AS d")
+    result = lockstep.on(df).all_reduce("SUM", "id", "v", "d")
+    assert result.columns == ["rank", "id", "v", "d"]
+    assert rows(result) == [(rank, 15, [15, 6], Decimal("3.75")) for rank in range(3)]
+
+
+def test_every_op_agrees_with_spark(spark):
+    df = spark.range(0, 5, 1, 2).selectExpr("if(id = 2, null, 4 * id + 3) AS x")
+    aggregates = {op: getattr(functions, op) for op in ("sum", "avg", "product", "min", "max")}
+    aggregates |= {"band": functions.bit_and, "bor": functions.bit_or, "bxor": functions.bit_xor}
+    result = lockstep.on(df).all_reduce(*(Reduction(op, "x", name=op) for op in aggregates)).drop("rank")
+    expected = df.agg(*(aggregate("x").alias(op) for op, aggregate in aggregates.items()))
+    assert result.dtypes == expected.dtypes
+    assert rows(result) == rows(expected) * 2
+
+
+def test_vectors_are_reduced(spark):
+    df = spark.createDataFrame([(Vectors.dense(1, 2),), (Vectors.sparse(2, {1: 5}),)], ["v"])
+    assert lockstep.on(df, ranks=2).all_reduce("sum", "v").first().v == Vectors.dense(1, 7)
+
+
+def test_names_resolve_as_in_spark(numbers):
+    df = numbers.selectExpr("named_struct('n', id) AS s", 'id AS `a."é`')
+    result = lockstep.on(df, ranks=1, rank_column="r").all_reduce("max", "S.n", '`a."é`')
+    assert result.first().asDict() == {"r": 0, "n": 5, 'a."é': 5}
+
+
+def test_with_all_reduce_adds_columns(numbers):
+    result = lockstep.on(numbers).with_all_reduce(Reduction("max", "id", "top"), Reduction("avg", "id", "mean"))
+    assert result.columns == ["id", "top", "mean"]
+    assert rows(result) == [(value, 5, 2.5) for value in range(6)]
+
+
+def test_reduce_scatter_gives_each_rank_a_slice(numbers):
+    df = numbers.selectExpr("array(id, 1, -id) AS v")
+    assert rows(lockstep.on(df, ranks=2).reduce_scatter("sum", "v")) == [(0, 0, [15, 6]), (1, 2, [-15])]
+
+
+@pytest.mark.parametrize(
+    ("permutation", "expected"),
+    [
+        (lockstep.shift(1), [[4, 5], [0, 1], [2, 3]]),
+        (lockstep.shift(numpy.int64(-1)), [[2, 3], [4, 5], [0, 1]]),
+        ([(0, 2), (2, 1)], [[], [4, 5], [0, 1]]),
+        (numpy.array([[1, 0]]), [[2, 3], [], []]),
+        ([], [[], [], []]),
+    ],
+)
+def test_permute_moves_rows(numbers, permutation, expected):
+    assert ids_by_rank(lockstep.on(numbers).permute(permutation)) == expected
+
+
+def test_permute_keeps_any_schema(numbers):
+    df = numbers.selectExpr("map('k', array(id)) AS m", "date'2020-02-29' AS d", "cast(null AS string) AS s")
+    result = lockstep.on(df, rank_column="at").permute([(0, 1)])
+    assert result.dtypes == [*df.dtypes, ("at", "int")]
+    assert rows(result) == [({"k": [value]}, date(2020, 2, 29), None, 1) for value in (0, 1)]
+
+
+def test_all_gather_gives_every_rank_all_rows(numbers):
+    assert ids_by_rank(lockstep.on(numbers).all_gather()) == [[0, 1, 2, 3, 4, 5]] * 3
+
+
+def test_broadcast_gives_every_rank_the_roots_rows(numbers):
+    assert ids_by_rank(lockstep.on(numbers).broadcast(1)) == [[2, 3]] * 3
+
+
+def test_all_to_all_moves_each_row_to_its_rank(numbers):
+    df = numbers.selectExpr("id", "id % 3 AS target")
+    assert ids_by_rank(lockstep.on(df).all_to_all("target")) == [[0, 3], [1, 4], [2, 5]]
+
+
+def test_by_places_rows_and_verbs_chain(numbers):
+    df = numbers.selectExpr("id", "id % 2 AS side")
+    placed = lockstep.on(df, ranks=2, by="side", backend="cpu", timeout=90.5).permute(lockstep.shift(0))
+    assert ids_by_rank(lockstep.on(placed).permute(lockstep.shift(1)), 2) == [[1, 3, 5], [0, 2, 4]]
+
+
+def test_the_backend_reaches_the_ranks(numbers):
+    with pytest.raises(Exception, match="no-such-backend"):
+        lockstep.on(numbers, backend="no-such-backend").all_reduce("sum", "id").collect()
+
+
+def test_the_timeout_reaches_the_ranks(spark):
+    late = spark.range(0, 2, 1, 2).selectExpr("length(reflect('java.lang.Thread', 'sleep', id * 1000)) AS x")
+    with pytest.raises(Exception, match=r"(?i)timed out|timeout"):
+        lockstep.on(late, timeout=timedelta(milliseconds=50)).all_reduce("sum", "x").collect()
+
+
+def test_nothing_runs_before_an_action(numbers):
+    result = lockstep.on(numbers.selectExpr("cast(raise_error('was read') AS int) AS x")).all_reduce("sum", "x")
+    assert result.columns == ["rank", "x"]
+    with pytest.raises(Exception, match="was read"):
+        result.collect()
+
+
+def test_the_collective_runs_once(numbers):
+    df = numbers.selectExpr("reflect('java.util.UUID', 'randomUUID') AS fresh")
+    result = lockstep.on(df).permute(lockstep.shift(1))
+    first = rows(result)
+    assert rows(result.limit(2)) == first[:2]
+    assert rows(result.union(result)) == first * 2
+    assert result.join(result, "fresh").count() == 6
+
+
+def test_a_cached_input_stays_cached(spark):
+    df = spark.range(0, 7, 1, 2).cache()
+    assert lockstep.on(df).all_reduce("sum", "id").first().id == 21
+    assert df.storageLevel.useMemory
+    df.unpersist()
+
+
+def test_attaching_again_changes_nothing(spark, numbers):
+    assert lockstep.attach(lockstep.attach(spark)) is spark
+    assert lockstep.on(numbers).all_reduce("max", "id").first().id == 5
