@@ -83,7 +83,8 @@
               <goal>shade</goal>
             </goals>
             <configuration>
-              <createDependencyReducedPom>false</createDependencyReducedPom>
+              <!-- So that the installed pom does not list what is inside the jar. -->
+              <createDependencyReducedPom>true</createDependencyReducedPom>
               <!-- Spark or a job may have other releases of these. JNA keeps its package, to which its native symbols are tied. -->
               <relocations>
                 <relocation>

@@ -13,6 +13,7 @@ JAR = ROOT / "spark-plugin" / "target" / "lockstep.jar"
 SOURCE = ROOT / "spark-plugin" / "src" / "main" / "python"
 JOBS = Path(__file__).resolve().parent / "jobs"
 SPARK_HOME = Path(pyspark.__file__).parent
+TWO_EXECUTORS = "local-cluster[2,1,1024]"
 SUBMIT = SPARK_HOME / "bin" / "spark-submit"
 
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from processes import JAR, JOBS, SOURCE, SPARK_HOME, SUBMIT, run
+from processes import JAR, JOBS, SOURCE, SPARK_HOME, SUBMIT, TWO_EXECUTORS, run
 
 PLUGIN = "io.lockstep.spark.LockstepPlugin"
 OWN_PLUGIN = """
@@ -55,14 +55,15 @@ def test_configure_keeps_those_of_spark_defaults(tmp_path):
 def test_the_jar_serves_as_a_py_file_beside_the_users_jar_and_plugin(tmp_path, own_jar):
     jar = shutil.copy(JAR, tmp_path)
     flags = ["--jars", f"{own_jar},lockstep.jar", "--py-files", "lockstep.jar", "--conf", "spark.plugins=Own"]
-    output = run([SUBMIT, *flags, JOBS / "configured.py"], tmp_path)
+    output = run([SUBMIT, *flags, JOBS / "configured.py", TWO_EXECUTORS], tmp_path)
     assert f"package {jar}/lockstep/__init__.py" in output
     assert {"own plugin started", f"plugins Own,{PLUGIN}", "jars lockstep.jar own.jar", "sums [45, 45]"} <= set(output)
 
 
 def test_configure_adds_the_jar_to_submit_arguments_that_name_others(tmp_path, own_jar):
     arguments = f"--jars {own_jar} --conf spark.plugins=Own pyspark-shell"
-    output = run([sys.executable, JOBS / "configured.py"], tmp_path, PYTHONPATH=SOURCE, PYSPARK_SUBMIT_ARGS=arguments)
+    command = [sys.executable, JOBS / "configured.py", "local[2]"]
+    output = run(command, tmp_path, PYTHONPATH=SOURCE, PYSPARK_SUBMIT_ARGS=arguments)
     assert {"own plugin started", f"plugins Own,{PLUGIN}", "jars lockstep.jar own.jar", "sums [45, 45]"} <= set(output)
 
 

@@ -59,6 +59,7 @@ def test_with_all_reduce_adds_columns(numbers):
     result = lockstep.on(numbers).with_all_reduce(Reduction("max", "id", "top"), Reduction("avg", "id", "mean"))
     assert result.columns == ["id", "top", "mean"]
     assert rows(result) == [(value, 5, 2.5) for value in range(6)]
+    assert lockstep.on(numbers).with_all_reduce("sum", "id").first().asDict() == {"id": 0, "id_sum": 15}
 
 
 def test_reduce_scatter_gives_each_rank_a_slice(numbers):

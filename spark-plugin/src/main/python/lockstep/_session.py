@@ -18,10 +18,8 @@ _Session = TypeVar("_Session", bound="SparkSession")
 _SPELLINGS = {
     "rankColumn(name)": "rank_column=",
     "Reduction.as(name)": "Reduction(name=)",
-    "withAllReduce": "with_all_reduce",
-    "allReduce": "all_reduce",
     "reduceScatter": "reduce_scatter",
-    "allToAll": "all_to_all",
+    "allReduce": "all_reduce",
     "use gather to": "use all_gather to",
 }
 

@@ -29,7 +29,7 @@ def on(
         df: A DataFrame of a classic session or of Spark Connect, and not a stream.
         ranks: The number of ranks. By default it is the partition count, capped at the cluster's task slots.
         by: An integer column that names each row's rank. It needs `ranks`.
-        rank_column: The result's column for the rank. Reducing verbs call it "rank" otherwise, and the others add none.
+        rank_column: The result's column for the rank. Without it, only all_reduce and reduce_scatter add one.
         backend: Overrides spark.lockstep.backend.
         timeout: Overrides spark.lockstep.timeout: how long a rank waits for the others. A number means seconds.
     """
@@ -69,14 +69,16 @@ class RankedDataFrame:
         """
         return self._apply("allReduce", reductions=_reduction.encode(arguments))
 
-    def with_all_reduce(self, *reductions: Reduction) -> DataFrame:
-        """Returns the input rows, each with the results of `all_reduce` in new columns, which the reductions name."""
-        if reductions and isinstance(reductions[0], str):
-            raise TypeError(
-                f"Invalid reduction {_checks.shown(reductions[0])}: each new column needs a name,"
-                " as in lockstep.Reduction('max', 'a', name='top')"
-            )
-        return self._apply("withAllReduce", reductions=_reduction.encode(reductions))
+    @overload
+    def with_all_reduce(self, op: str, /, *columns: str) -> DataFrame: ...
+    @overload
+    def with_all_reduce(self, /, *reductions: Reduction) -> DataFrame: ...
+    def with_all_reduce(self, /, *arguments: str | Reduction) -> DataFrame:
+        """Returns the input rows, each with the results of `all_reduce` in new columns.
+
+        A result with no name of its own is named for its column and op, as in `price_sum`.
+        """
+        return self._apply("withAllReduce", reductions=_reduction.encode(arguments))
 
     def reduce_scatter(self, op: str, column: str) -> DataFrame:
         """Reduces an array or vector column, and returns on each rank: `rank`, its slice's `offset`, and the slice."""

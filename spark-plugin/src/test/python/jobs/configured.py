@@ -1,10 +1,12 @@
-"""A job that calls configure, on two executors."""
+"""A job that calls configure, on the master that its argument names."""
+
+import sys
 
 from pyspark.sql import SparkSession
 
 import lockstep
 
-spark = lockstep.configure(SparkSession.builder.master("local-cluster[2,1,1024]")).getOrCreate()
+spark = lockstep.configure(SparkSession.builder.master(sys.argv[1])).getOrCreate()
 print("package", lockstep.__file__)
 print("plugins", spark.conf.get("spark.plugins"))
 print("jars", *sorted(jar.rpartition("/")[2] for jar in spark.conf.get("spark.jars").split(",")))

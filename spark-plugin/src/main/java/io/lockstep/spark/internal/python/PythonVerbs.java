@@ -56,7 +56,8 @@ public final class PythonVerbs {
             ranked = ranked.backend(request.get("backend").asText());
         }
         if (request.hasNonNull("timeoutMillis")) {
-            ranked = ranked.timeout(Duration.ofMillis(request.get("timeoutMillis").asLong()));
+            ranked = ranked.timeout(
+                    Duration.ofMillis(request.get("timeoutMillis").asLong()));
         }
         return ranked;
     }
