@@ -71,9 +71,7 @@ def _prepare_jvm(options: dict[str, Any]) -> dict[str, str]:
 
     SparkContext._ensure_initialized(conf=SparkConf().setAll(list(options.items())))
     jvm: Any = SparkContext._jvm
-    loader = jvm.java.lang.Thread.currentThread().getContextClassLoader()
-    if not _classic.has_jar(loader):
-        loader.addURL(jvm.java.net.URL(_jar.find().as_uri()))
+    _classic.add_jar(jvm.java.lang.Thread.currentThread().getContextClassLoader(), jvm)
     return dict(SparkConf().getAll())
 
 

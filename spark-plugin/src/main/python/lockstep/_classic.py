@@ -13,9 +13,11 @@ _VERBS = "io.lockstep.spark.internal.python.PythonVerbs"
 
 
 def attach(spark: SparkSession) -> None:
-    if not has_jar(_loader(spark)):
-        # What ADD JAR calls, with no SQL to quote the path for.
-        spark._jsparkSession.sessionState().resourceLoader().addJar(_jar.find().as_uri())
+    loader = _loader(spark)
+    if not _has_jar(loader):
+        spark.sql(f"ADD JAR {_jar.find().as_uri()}")
+        # On the driver, ADD JAR escapes a URI a second time, and so misses a path with a space in it.
+        add_jar(loader, spark._jvm)
 
 
 def apply(df: DataFrame, request: str) -> DataFrame:
@@ -26,7 +28,12 @@ def apply(df: DataFrame, request: str) -> DataFrame:
     return result
 
 
-def has_jar(loader: Any) -> bool:
+def add_jar(loader: Any, jvm: Any) -> None:
+    if not _has_jar(loader):
+        loader.addURL(jvm.java.net.URL(_jar.find().as_uri()))
+
+
+def _has_jar(loader: Any) -> bool:
     return loader.getResource(_VERBS.replace(".", "/") + ".class") is not None
 
 
