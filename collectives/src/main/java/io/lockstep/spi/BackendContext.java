@@ -25,4 +25,10 @@ public interface BackendContext {
 
     /** Says why the group has failed, if it has. A back end that waits while it opens must poll this. */
     Optional<String> failure();
+
+    /**
+     * Fails the group on all ranks, unless it has failed already. A call that throws does so too, but the first failure
+     * is the one that users read: call this before cleaning up in a way that peers can notice.
+     */
+    void fail(String reason);
 }

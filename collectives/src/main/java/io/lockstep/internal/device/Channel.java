@@ -4,11 +4,13 @@ import io.lockstep.internal.device.Abilities.Grouping;
 import io.lockstep.internal.device.Accelerator.Patience;
 import io.lockstep.internal.device.CollectiveLibrary.Membership;
 import io.lockstep.internal.device.Job.Step;
+import io.lockstep.spi.BackendContext;
 import java.lang.System.Logger.Level;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -16,7 +18,9 @@ import org.jspecify.annotations.Nullable;
 final class Channel {
     private static final System.Logger LOG = System.getLogger(Channel.class.getName());
     private static final Duration WAIT_FOR_RELEASE = Duration.ofSeconds(1);
+    private static final Duration POLL_FOR_CAUSE = Duration.ofMillis(1);
 
+    private final BackendContext group;
     private final Accelerator accelerator;
     private final CollectiveLibrary library;
     private final boolean threaded;
@@ -24,7 +28,8 @@ final class Channel {
     private final AtomicReference<@Nullable Communicator> communicator = new AtomicReference<>();
     private @Nullable CompletableFuture<?> abandoned;
 
-    Channel(Accelerator accelerator, CollectiveLibrary library, boolean threaded) {
+    Channel(BackendContext group, Accelerator accelerator, CollectiveLibrary library, boolean threaded) {
+        this.group = group;
         this.threaded = threaded;
         this.accelerator = accelerator;
         this.library = library;
@@ -84,10 +89,22 @@ final class Channel {
         try {
             accelerator.await(job, patience);
         } catch (RuntimeException e) {
+            announce(e);
             abandoned = accelerator.abandon(
                     what + " in " + library.description(), job, stream, library.canAbort() ? this::abort : null);
             throw e;
         }
+    }
+
+    /** Comes before the abort, which peers notice. Those who notice first give the true cause time to arrive. */
+    private void announce(RuntimeException failure) {
+        long start = System.nanoTime();
+        while (failure instanceof VendorException.PeerLost
+                && group.failure().isEmpty()
+                && System.nanoTime() - start < Accelerator.GRACE.toNanos()) {
+            LockSupport.parkNanos(POLL_FOR_CAUSE.toNanos());
+        }
+        group.fail(failure.toString());
     }
 
     private Communicator communicator() {

@@ -39,7 +39,7 @@ public final class VendorBackend implements Backend, SharedDevice {
         this.tenant = new Tenant(context.timeout());
         Seating seating = Seating.gather(context, device);
         seating.check(library);
-        this.channel = new Channel(accelerator, library, seating.isThreaded());
+        this.channel = new Channel(context, accelerator, library, seating.isThreaded());
         accelerator.tenants().add(tenant);
         try {
             this.abilities = connect(context, library, seating);

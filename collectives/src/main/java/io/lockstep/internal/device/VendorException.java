@@ -14,6 +14,15 @@ public class VendorException extends IllegalStateException {
         super(message, cause);
     }
 
+    /** The library has lost a peer, which probably knows why. */
+    public static final class PeerLost extends VendorException {
+        private static final long serialVersionUID = 1L;
+
+        public PeerLost(String message) {
+            super(message);
+        }
+    }
+
     /** The device has no room. It is otherwise well. */
     public static final class OutOfMemory extends VendorException {
         private static final long serialVersionUID = 1L;

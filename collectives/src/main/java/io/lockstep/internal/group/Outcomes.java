@@ -6,6 +6,7 @@ import io.lockstep.internal.call.History;
 import io.lockstep.internal.call.Operation;
 import io.lockstep.internal.dispatch.Dispatcher;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
@@ -85,7 +86,7 @@ final class Outcomes {
         CollectiveException failure = new CollectiveException(
                 call + " failed on " + spec + ": " + reported.getMessage() + aside,
                 outermost,
-                isNews ? thrown : first.get());
+                isNews ? thrown : Objects.requireNonNullElse(first.get(), thrown));
         first.compareAndSet(null, failure);
         return failure;
     }

@@ -50,6 +50,11 @@ final class Rank {
         public Optional<String> failure() {
             return dispatcher.failure().map(Throwable::getMessage);
         }
+
+        @Override
+        public void fail(String reason) {
+            dispatcher.abort(reason);
+        }
     }
 
     private Rank(
