@@ -61,6 +61,7 @@ enum { LOCKSTEP_CARD_BYTES = 384, LOCKSTEP_MAX_RANKS = 16384 };
 
 typedef struct lockstep_group lockstep_group;
 typedef struct lockstep_block lockstep_block;
+typedef struct lockstep_socket lockstep_socket;
 
 typedef struct {
   int32_t rank;
@@ -167,6 +168,26 @@ void lockstep_group_destroy(lockstep_group* group);
 lockstep_block* lockstep_allocate(lockstep_group* group, int64_t bytes);
 void* lockstep_block_address(const lockstep_block* block);
 void lockstep_free(lockstep_block* block);
+
+/* A guest is another process of this user that makes a rank's calls, such as a Python worker. It connects to the
+   abstract Unix socket "lockstep-<id in hex>", and is sent one byte with the file that holds the rank's blocks.
+   Both functions return null on failure, and the second also once the listener is shut. */
+lockstep_socket* lockstep_guest_listen(lockstep_group* group, uint64_t id);
+lockstep_socket* lockstep_guest_accept(lockstep_socket* listener);
+
+/* These block, and return the bytes moved: some for a read, all for a write, or 0 if the guest has gone. */
+int64_t lockstep_guest_read(lockstep_socket* socket, void* data, int64_t bytes);
+int64_t lockstep_guest_write(lockstep_socket* socket, const void* data, int64_t bytes);
+
+/* Ends the present wait on the socket, and all later ones. Any thread may call this. */
+void lockstep_guest_shut(lockstep_socket* socket);
+void lockstep_guest_destroy(lockstep_socket* socket);
+
+/* Where the block lies in the file that guests are sent. */
+int64_t lockstep_block_offset(const lockstep_block* block);
+
+/* Gives up a block that a guest may still read. Its contents last as long as anybody has the file. */
+void lockstep_abandon(lockstep_block* block);
 
 /* The calling thread's last failure, and the rank to blame for it or -1. */
 const char* lockstep_last_error(void);

@@ -1,10 +1,15 @@
 // The C interface. Every entry catches what the engine throws, since an exception must not cross into the JVM.
 #include "group/group.h"
+#include "guest/guest_socket.h"
 #include "lockstep.h"
 
 struct lockstep_block {
   std::shared_ptr<lockstep::Heap> heap;
   lockstep::Heap::Block memory;
+};
+
+struct lockstep_socket {
+  lockstep::GuestSocket socket;
 };
 
 namespace {
@@ -114,6 +119,41 @@ void lockstep_free(lockstep_block* block) {
   const std::unique_ptr<lockstep_block> owned(block);
   guarded([&] { owned->heap->free(owned->memory); });
 }
+
+lockstep_socket* lockstep_guest_listen(lockstep_group* group, uint64_t id) {
+  lockstep_socket* listener = nullptr;
+  guarded([&] { listener = new lockstep_socket{lockstep::GuestSocket::listen(id, group->heap()->file())}; });
+  return listener;
+}
+
+lockstep_socket* lockstep_guest_accept(lockstep_socket* listener) {
+  lockstep_socket* guest = nullptr;
+  guarded([&] {
+    if (std::optional<lockstep::GuestSocket> accepted = listener->socket.accept()) {
+      guest = new lockstep_socket{std::move(*accepted)};
+    }
+  });
+  return guest;
+}
+
+int64_t lockstep_guest_read(lockstep_socket* socket, void* data, int64_t bytes) {
+  return static_cast<int64_t>(socket->socket.read({static_cast<std::byte*>(data), static_cast<size_t>(bytes)}));
+}
+
+int64_t lockstep_guest_write(lockstep_socket* socket, const void* data, int64_t bytes) {
+  return socket->socket.write({static_cast<const std::byte*>(data), static_cast<size_t>(bytes)}) ? bytes : 0;
+}
+
+void lockstep_guest_shut(lockstep_socket* socket) { socket->socket.shut(); }
+
+void lockstep_guest_destroy(lockstep_socket* socket) { delete socket; }
+
+int64_t lockstep_block_offset(const lockstep_block* block) {
+  const std::optional<size_t> offset = block->heap->offset_of(block->memory.bytes);
+  return offset ? static_cast<int64_t>(*offset) : -1;
+}
+
+void lockstep_abandon(lockstep_block* block) { delete block; }
 
 const char* lockstep_last_error() { return last_error.data(); }
 

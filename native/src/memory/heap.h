@@ -14,7 +14,7 @@ namespace lockstep {
 // The pool behind a rank's tensors, which the other ranks of its host can map. Thread-safe.
 class Heap {
  public:
-  // Where shared memory is refused or unwanted, the heap is private and its tensors travel like any other memory.
+  // Where shared memory is refused, the heap is private and its tensors travel like any other memory.
   explicit Heap(bool shared);
 
   struct Block {

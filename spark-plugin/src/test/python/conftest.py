@@ -4,6 +4,7 @@ import time
 
 import pyspark
 import pytest
+from pyspark import cloudpickle
 from pyspark.sql import SparkSession
 
 import lockstep
@@ -70,3 +71,19 @@ def connect_url(tmp_path_factory):
                 pytest.fail("The server did not start:\n" + (folder / "log").read_text())
             time.sleep(0.2)
         yield f"sc://127.0.0.1:{port[1]}"
+
+
+@pytest.fixture(autouse=True)
+def _functions_by_value(request):
+    """Python workers cannot import the tests."""
+    cloudpickle.register_pickle_by_value(request.module)
+
+
+@pytest.fixture
+def on_ranks(spark):
+    """A decorator that runs a function's assertions on each of so many ranks."""
+
+    def run(ranks, function):
+        assert lockstep.run(spark, ranks, lambda group: (function(group), group.rank)[1]) == list(range(ranks))
+
+    return lambda ranks: lambda function: run(ranks, function)

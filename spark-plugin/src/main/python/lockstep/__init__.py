@@ -2,12 +2,50 @@
 
 spark = lockstep.configure(SparkSession.builder).getOrCreate()
 lockstep.on(df, ranks=4).all_reduce("sum", "price", "features").show()
+lockstep.run(spark, 4, lambda group: group.all_reduce(numpy.ones(3), "sum"))
 """
 
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from lockstep._builder import configure
+from lockstep._errors import CollectiveError
 from lockstep._permutation import Shift, shift
 from lockstep._reduction import Reduction
 from lockstep._session import attach
-from lockstep._verbs import RankedDataFrame, on
+from lockstep._verbs import RankedDataFrame, on, run
 
-__all__ = ["RankedDataFrame", "Reduction", "Shift", "attach", "configure", "on", "shift"]
+if TYPE_CHECKING:
+    from lockstep._guest.functional import FunctionalCollectives
+    from lockstep._guest.group import ProcessGroup
+    from lockstep._guest.objects import ObjectCollectives
+    from lockstep._guest.records import CallRecord, CallTotals
+    from lockstep._guest.work import Work
+else:
+
+    def __getattr__(name: str) -> object:
+        """These need NumPy, which the verbs do not."""
+        if name in __all__:
+            return getattr(import_module("lockstep._guest.group"), name)
+        raise AttributeError(f"module 'lockstep' has no attribute {name!r}")
+
+
+__all__ = [
+    "CallRecord",
+    "CallTotals",
+    "CollectiveError",
+    "FunctionalCollectives",
+    "ObjectCollectives",
+    "ProcessGroup",
+    "RankedDataFrame",
+    "Reduction",
+    "Shift",
+    "Work",
+    "attach",
+    "configure",
+    "on",
+    "run",
+    "shift",
+]

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from lockstep import _checks
 
@@ -19,6 +21,9 @@ class Shift:
         object.__setattr__(self, "distance", distance)
 
 
+Permutation: TypeAlias = Shift | Iterable[Sequence[int]]
+
+
 def shift(distance: int) -> Shift:
     """Returns the permutation that sends from rank r to rank (r + distance) mod W, for any W."""
     return Shift(distance)
@@ -27,11 +32,19 @@ def shift(distance: int) -> Shift:
 def encode(permutation: object, ranks: int | None) -> dict[str, object]:
     if isinstance(permutation, Shift):
         return {"shift": permutation.distance}
+    return {"pairs": pairs(permutation, ranks)}
+
+
+def pairs(permutation: object, ranks: int | None) -> list[list[int]]:
     if isinstance(permutation, (str, Mapping)) or not isinstance(permutation, Iterable):
         raise TypeError(
             f"Invalid permutation {_checks.shown(permutation)}: use lockstep.shift(n) or a list of (source, target)"
         )
-    return {"pairs": [_pair(pair, ranks) for pair in permutation]}
+    checked = [_pair(pair, ranks) for pair in permutation]
+    for end, (role, remedy) in enumerate([("source", "broadcast"), ("target", "all_gather")]):
+        if repeated := [rank for rank, count in Counter(pair[end] for pair in checked).items() if count > 1]:
+            raise ValueError(f"Repeated {role} {repeated[0]} in {checked}: give each {role} once, or use {remedy}")
+    return checked
 
 
 def _pair(pair: object, ranks: int | None) -> list[int]:

@@ -21,7 +21,7 @@ class Reduction:
     name: str | None = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "op", _checked_op(self.op))
+        object.__setattr__(self, "op", checked_op(self.op))
         _checks.name("column", self.column)
         if self.name is not None:
             _checks.name("result column", self.name)
@@ -30,7 +30,7 @@ class Reduction:
 def encode(arguments: tuple[object, ...]) -> list[dict[str, object]]:
     """Takes an op and its columns, or reductions alone."""
     if arguments and isinstance(arguments[0], str):
-        op = _checked_op(arguments[0])
+        op = checked_op(arguments[0])
         reductions = [Reduction(op, _checks.name("column", column)) for column in arguments[1:]]
     else:
         reductions = [_checked_reduction(argument) for argument in arguments]
@@ -39,7 +39,7 @@ def encode(arguments: tuple[object, ...]) -> list[dict[str, object]]:
     return [asdict(reduction) for reduction in reductions]
 
 
-def _checked_op(op: object) -> str:
+def checked_op(op: object) -> str:
     lower = _checks.name("op", op).lower()
     if lower not in _OPS:
         raise ValueError(f"Unknown op {op!r}: use one of {', '.join(_OPS)}")

@@ -7,28 +7,19 @@ from typing import TYPE_CHECKING, TypeVar
 
 from pyspark.errors import IllegalArgumentException
 
-from lockstep import _checks, _classic, _connect
+from lockstep import _checks, _classic, _connect, _errors
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
 _Session = TypeVar("_Session", bound="SparkSession")
 
-# The Java verbs' advice, in Python's spelling.
-_SPELLINGS = {
-    "rankColumn(name)": "rank_column=",
-    "Reduction.as(name)": "Reduction(name=)",
-    "reduceScatter": "reduce_scatter",
-    "allReduce": "all_reduce",
-    "use gather to": "use all_gather to",
-}
-
 
 def attach(spark: _Session) -> _Session:
     """Adds lockstep.jar to a running session, unless the session has it already, and returns the session."""
     if not _is_pyspark(spark, "SparkSession"):
         raise TypeError(f"Cannot attach to {_checks.shown(spark)}: give a SparkSession, or a builder to configure()")
-    if _is_connect(spark):
+    if is_connect(spark):
         _connect.attach(spark)
     else:
         _classic.attach(spark)
@@ -46,14 +37,11 @@ def check_frame(df: DataFrame) -> None:
 
 
 def apply(df: DataFrame, request: dict[str, object]) -> DataFrame:
-    send = _connect.apply if _is_connect(df) else _classic.apply
+    send = _connect.apply if is_connect(df) else _classic.apply
     try:
         return send(df, json.dumps(request))
     except IllegalArgumentException as refusal:
-        message = str(refusal).partition("\n\nJVM stacktrace:")[0]
-        for java, python in _SPELLINGS.items():
-            message = message.replace(java, python)
-        raise ValueError(message) from None
+        raise ValueError(_errors.respelled(str(refusal).partition("\n\nJVM stacktrace:")[0])) from None
 
 
 # By name, since Connect's classes cannot be imported without gRPC, and in PySpark 3.5 do not extend the classic ones.
@@ -61,5 +49,5 @@ def _is_pyspark(value: object, name: str) -> bool:
     return any(kind.__name__ == name and kind.__module__.startswith("pyspark.sql.") for kind in type(value).__mro__)
 
 
-def _is_connect(value: object) -> bool:
+def is_connect(value: object) -> bool:
     return any(kind.__module__.startswith("pyspark.sql.connect.") for kind in type(value).__mro__)

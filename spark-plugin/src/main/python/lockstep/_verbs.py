@@ -2,16 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import timedelta
-from typing import TYPE_CHECKING, overload
+from typing import TYPE_CHECKING, TypeAlias, TypeVar, overload
 
-from lockstep import _checks, _permutation, _reduction, _session
-from lockstep._permutation import Shift
+from lockstep import _checks, _functions, _interrupts, _permutation, _reduction, _session
+from lockstep._permutation import Permutation
 from lockstep._reduction import Reduction
 
 if TYPE_CHECKING:
-    from pyspark.sql import DataFrame
+    import pandas
+    import pyarrow
+    from pyspark.sql import DataFrame, SparkSession
+    from pyspark.sql.types import StructType
+
+    from lockstep._guest.group import ProcessGroup
+
+    _Frames: TypeAlias = Iterable[pandas.DataFrame] | pandas.DataFrame
+    _Batches: TypeAlias = Iterable[pyarrow.RecordBatch | pyarrow.Table] | pyarrow.RecordBatch | pyarrow.Table
+
+_Result = TypeVar("_Result")
 
 
 def on(
@@ -37,13 +47,33 @@ def on(
     if by is not None and ranks is None:
         raise ValueError(f"by={by!r} needs the number of ranks: add ranks=n")
     count = None if ranks is None else _checks.integer("number of ranks", ranks, 1)
+    _interrupts.watch_cells(df.sparkSession)
     options = {
+        "ranks": count,
         "by": None if by is None else _checks.name("by column", by),
         "rankColumn": None if rank_column is None else _checks.name("rank_column", rank_column),
         "backend": None if backend is None else _checks.name("backend", backend),
         "timeoutMillis": None if timeout is None else _checks.timeout_millis(timeout),
     }
     return RankedDataFrame(df, count, options)
+
+
+def run(
+    spark: SparkSession,
+    ranks: int,
+    function: Callable[[ProcessGroup], _Result],
+    *,
+    backend: str | None = None,
+    timeout: float | timedelta | None = None,
+) -> list[_Result]:
+    """Runs a function on each of `ranks` ranks, waits, and returns their results in rank order.
+
+    Raises:
+        CollectiveError: A rank failed in each of Spark's attempts. The message has its number, host and traceback.
+    """
+    count = _checks.integer("number of ranks", ranks, 1)
+    one_row_each = on(_session.attach(spark).range(0, count, 1, count), ranks=count, backend=backend, timeout=timeout)
+    return _functions.run_once_for_each_row(one_row_each._df, one_row_each._options, function)
 
 
 class RankedDataFrame:
@@ -84,7 +114,7 @@ class RankedDataFrame:
         """Reduces an array or vector column, and returns on each rank: `rank`, its slice's `offset`, and the slice."""
         return self._apply("reduceScatter", reductions=_reduction.encode((Reduction(op, column),)))
 
-    def permute(self, permutation: Shift | Iterable[Sequence[int]]) -> DataFrame:
+    def permute(self, permutation: Permutation) -> DataFrame:
         """Moves each rank's rows, in order, to its target, by a `shift` or by (source, target) pairs.
 
         A rank that nobody sends to has no rows, and the rows of one that sends to nobody are left out.
@@ -103,5 +133,25 @@ class RankedDataFrame:
         """Moves each row to the rank that an integer column names. A null or a rank out of range fails the job."""
         return self._apply("allToAll", column=_checks.name("column", column))
 
+    def map_in_pandas(
+        self, function: Callable[[ProcessGroup, Iterator[pandas.DataFrame]], _Frames], schema: StructType | str
+    ) -> DataFrame:
+        """Returns the rows that the function returns or yields on each rank, given the group and the rank's batches.
+
+        A rank with no rows gets one empty batch. Ranks may have different numbers of batches, so a collective belongs
+        outside the loop over them.
+        """
+        return _functions.map_in_pandas(self._df, self._options, function, schema)
+
+    def map_in_arrow(
+        self, function: Callable[[ProcessGroup, Iterator[pyarrow.RecordBatch]], _Batches], schema: StructType | str
+    ) -> DataFrame:
+        """As `map_in_pandas`, on Arrow's record batches."""
+        return _functions.map_in_arrow(self._df, self._options, function, schema)
+
+    def run(self, function: Callable[[ProcessGroup, Iterator[pandas.DataFrame]], _Result]) -> list[_Result]:
+        """As `lockstep.run`, for a function that also takes its rank's batches, as in `map_in_pandas`."""
+        return _functions.run_on_rows(self._df, self._options, function)
+
     def _apply(self, verb: str, **arguments: object) -> DataFrame:
-        return _session.apply(self._df, {"verb": verb, "ranks": self._ranks, **self._options, **arguments})
+        return _session.apply(self._df, {"verb": verb, **self._options, **arguments})

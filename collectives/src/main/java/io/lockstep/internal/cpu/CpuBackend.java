@@ -130,6 +130,14 @@ public final class CpuBackend {
 
     /** Returns zeroed memory that the ranks of this host can use in place. */
     public HostStorage allocate(long bytes, Runnable onRelease) {
+        long block = allocateBlock(bytes);
+        return new HostStorage(Engine.lockstep_block_address(block), bytes, () -> {
+            Engine.lockstep_free(block);
+            onRelease.run();
+        });
+    }
+
+    long allocateBlock(long bytes) {
         pin();
         try {
             long block = Engine.lockstep_allocate(handle, bytes);
@@ -137,10 +145,7 @@ public final class CpuBackend {
                 throw new IllegalArgumentException(
                         "Cannot allocate " + bytes + " bytes: " + Engine.lockstep_last_error());
             }
-            return new HostStorage(Engine.lockstep_block_address(block), bytes, () -> {
-                Engine.lockstep_free(block);
-                onRelease.run();
-            });
+            return block;
         } finally {
             unpin();
         }

@@ -119,6 +119,22 @@ final class Engine {
 
     static native void lockstep_free(long block);
 
+    static native long lockstep_guest_listen(long group, long id);
+
+    static native long lockstep_guest_accept(long listener);
+
+    static native long lockstep_guest_read(long socket, long data, long bytes);
+
+    static native long lockstep_guest_write(long socket, long data, long bytes);
+
+    static native void lockstep_guest_shut(long socket);
+
+    static native void lockstep_guest_destroy(long socket);
+
+    static native long lockstep_block_offset(long block);
+
+    static native void lockstep_abandon(long block);
+
     static native String lockstep_last_error();
 
     static native int lockstep_last_error_rank();

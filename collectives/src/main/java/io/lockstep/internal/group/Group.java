@@ -38,6 +38,10 @@ final class Group implements ProcessGroup {
         this.objects = new ObjectCalls(rank);
     }
 
+    Rank parts() {
+        return rank;
+    }
+
     @Override
     public int rank() {
         return spec.rank();

@@ -5,10 +5,19 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.lockstep.Permutation;
 import io.lockstep.ReduceOp;
-import io.lockstep.spark.Lockstep;
-import io.lockstep.spark.RankedDataset;
-import io.lockstep.spark.Reduction;
+import io.lockstep.spark.internal.settings.Settings;
+import io.lockstep.spark.internal.verbs.AllGather;
+import io.lockstep.spark.internal.verbs.AllReduce;
+import io.lockstep.spark.internal.verbs.AllToAll;
+import io.lockstep.spark.internal.verbs.Broadcast;
+import io.lockstep.spark.internal.verbs.Permute;
+import io.lockstep.spark.internal.verbs.PythonFunction;
+import io.lockstep.spark.internal.verbs.ReduceRequest;
+import io.lockstep.spark.internal.verbs.ReduceScatter;
+import io.lockstep.spark.internal.verbs.Source;
+import io.lockstep.spark.internal.verbs.WithAllReduce;
 import java.time.Duration;
+import java.util.List;
 import java.util.Locale;
 import java.util.stream.Stream;
 import java.util.stream.StreamSupport;
@@ -22,55 +31,50 @@ public final class PythonVerbs {
     /** Not static, since Py4J cannot call a static method of a class that it did not load itself. */
     public Dataset<Row> apply(Dataset<Row> frame, String json) throws JsonProcessingException {
         JsonNode request = JSON.readTree(json);
-        RankedDataset ranked = withOptions(Lockstep.on(frame), request);
+        Source source = withOptions(Source.of(frame), request);
         String verb = request.required("verb").asText();
         return switch (verb) {
-            case "allReduce" -> ranked.allReduce(reductions(request));
-            case "withAllReduce" -> ranked.withAllReduce(reductions(request));
-            case "reduceScatter" -> {
-                JsonNode only = request.required("reductions").required(0);
-                yield ranked.reduceScatter(op(only), column(only));
-            }
-            case "permute" -> ranked.permute(permutation(request));
-            case "allGather" -> ranked.allGather();
-            case "broadcast" -> ranked.broadcast(request.required("root").asInt());
-            case "allToAll" -> ranked.allToAll(column(request));
+            case "allReduce" -> AllReduce.plan(source, reductions(request));
+            case "withAllReduce" -> WithAllReduce.plan(source, reductions(request));
+            case "reduceScatter" ->
+                ReduceScatter.plan(source, reductions(request).get(0));
+            case "permute" -> Permute.plan(source, permutation(request));
+            case "allGather" -> AllGather.plan(source);
+            case "broadcast" -> Broadcast.plan(source, request.required("root").asInt());
+            case "allToAll" -> AllToAll.plan(source, column(request));
+            case "beforeFunction" ->
+                PythonFunction.before(source, request.required("token").asText());
+            case "afterFunction" -> PythonFunction.after(source);
             default ->
                 throw new IllegalArgumentException("The session's lockstep.jar has no verb " + verb
                         + ": use a jar and a Python package of the same release");
         };
     }
 
-    private static RankedDataset withOptions(RankedDataset plain, JsonNode request) {
-        RankedDataset ranked = plain;
+    private static Source withOptions(Source plain, JsonNode request) {
+        Source source = plain;
         if (request.hasNonNull("ranks")) {
-            int count = request.get("ranks").asInt();
-            ranked = request.hasNonNull("by")
-                    ? ranked.ranks(count, request.get("by").asText())
-                    : ranked.ranks(count);
+            source = source.withRanks(
+                    request.get("ranks").asInt(), request.path("by").textValue());
         }
         if (request.hasNonNull("rankColumn")) {
-            ranked = ranked.rankColumn(request.get("rankColumn").asText());
+            source = source.withRankColumn(request.get("rankColumn").asText());
         }
         if (request.hasNonNull("backend")) {
-            ranked = ranked.backend(request.get("backend").asText());
+            source = source.withSetting(Settings.BACKEND, request.get("backend").asText());
         }
         if (request.hasNonNull("timeoutMillis")) {
-            ranked = ranked.timeout(
+            source = source.withTimeout(
                     Duration.ofMillis(request.get("timeoutMillis").asLong()));
         }
-        return ranked;
+        return source;
     }
 
-    private static Reduction[] reductions(JsonNode request) {
+    private static List<ReduceRequest> reductions(JsonNode request) {
         return elements(request.required("reductions"))
-                .map(PythonVerbs::reduction)
-                .toArray(Reduction[]::new);
-    }
-
-    private static Reduction reduction(JsonNode node) {
-        Reduction reduction = Reduction.of(op(node), column(node));
-        return node.hasNonNull("name") ? reduction.as(node.get("name").asText()) : reduction;
+                .map(node -> new ReduceRequest(
+                        op(node), column(node), node.path("name").textValue()))
+                .toList();
     }
 
     private static Permutation permutation(JsonNode request) {

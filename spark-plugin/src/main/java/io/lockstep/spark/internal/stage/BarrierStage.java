@@ -26,10 +26,26 @@ public final class BarrierStage {
     /** Returns the ranks' rows of {@code width} fields, with rank r in partition r. Nothing runs yet. */
     public static RDD<InternalRow> plan(RankInput input, Settings settings, RankBody body, int width) {
         input.ranks().ifPresent(body::checkWorldSize);
-        return new DeferredRdd(input.spark(), () -> build(input, settings, body, width));
+        return new DeferredRdd(input.spark(), () -> Shuffles.fence(build(input, settings, body), width));
     }
 
-    private static RDD<InternalRow> build(RankInput input, Settings settings, RankBody body, int width) {
+    /** As {@link #plan}, but leaves the stage open for Spark's own operators. {@link #finish} must follow them. */
+    public static RDD<InternalRow> begin(RankInput input, Settings settings, RankBody body) {
+        return new DeferredRdd(
+                input.spark(),
+                () -> build(input, settings, body).toJavaRDD().map(Tuple2::_2).rdd());
+    }
+
+    /** Ends a stage that {@link #begin} left open. Its input must have come from there with no shuffle. */
+    public static RDD<InternalRow> finish(RankInput input, Settings settings, RankBody body, int width) {
+        RankTask task = new RankTask(settings, body);
+        return new DeferredRdd(
+                input.spark(),
+                () -> Shuffles.fence(
+                        input.rows().get().mapPartitions(task, false, ScalaBridge.tag(Tuple2.class)), width));
+    }
+
+    private static RDD<Tuple2<Integer, InternalRow>> build(RankInput input, Settings settings, RankBody body) {
         SparkContext spark = input.spark();
         // These come before the input is planned, which under adaptive execution runs its shuffles.
         ClusterChecks.requireBarrierSupport(spark);
@@ -53,7 +69,7 @@ public final class BarrierStage {
             ranks = ranks.withResources(profile);
         }
         RankTask task = new RankTask(settings, body);
-        return Shuffles.fence(ranks.barrier().mapPartitions(task, false, ScalaBridge.tag(Tuple2.class)), width);
+        return ranks.barrier().mapPartitions(task, false, ScalaBridge.tag(Tuple2.class));
     }
 
     /** Shuffles the rows to their ranks, unless joining whole partitions will do. */

@@ -8,6 +8,7 @@ import io.lockstep.spark.internal.task.Failures;
 import io.lockstep.spark.internal.task.MemoryShare;
 import io.lockstep.spark.internal.task.TaskGroups;
 import java.io.Serializable;
+import java.util.Optional;
 import org.apache.spark.BarrierTaskContext;
 import org.apache.spark.TaskContext;
 import org.apache.spark.sql.catalyst.InternalRow;
@@ -44,6 +45,10 @@ final class RankTask extends AbstractFunction1<Iterator<InternalRow>, Iterator<T
 
     private ProcessGroup open(BarrierTaskContext task) {
         try {
+            Optional<ProcessGroup> begunEarlier = TaskGroups.of(task);
+            if (begunEarlier.isPresent()) {
+                return begunEarlier.get();
+            }
             // Before the group opens, so that every rank has its share when the first one reads its rows.
             MemoryShare.holdUntilEndOf(task);
             return TaskGroups.open(task, settings);

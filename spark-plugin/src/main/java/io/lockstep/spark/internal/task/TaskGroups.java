@@ -6,6 +6,7 @@ import io.lockstep.spark.internal.rendezvous.DriverRendezvous;
 import io.lockstep.spark.internal.settings.Settings;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Properties;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.spark.BarrierTaskContext;
@@ -26,10 +27,12 @@ public final class TaskGroups {
                     + (TaskContext.get() == null ? "on a thread that runs no task" : "in an ordinary task")
                     + ": call it inside rdd.barrier().mapPartitions(...), or use Lockstep.on(df)");
         }
-        ProcessGroup group = OPEN.get(task);
-        return group != null
-                ? group
-                : open(task, Settings.of(SparkEnv.get().conf()).with(localProperties(task)));
+        return of(task).orElseGet(
+                        () -> open(task, Settings.of(SparkEnv.get().conf()).with(localProperties(task))));
+    }
+
+    public static Optional<ProcessGroup> of(TaskContext task) {
+        return Optional.ofNullable(OPEN.get(task));
     }
 
     public static ProcessGroup open(BarrierTaskContext task, Settings settings) {

@@ -114,16 +114,30 @@ public record Source(
         return SparkBridge.dataFrame(spark(), BarrierStage.plan(input, settings(), body, output.length()), output);
     }
 
+    Dataset<Row> begin(RankBody body) {
+        RankInput input = allColumns();
+        return SparkBridge.dataFrame(spark(), BarrierStage.begin(input, settings(), body), input.schema());
+    }
+
+    /** For a frame that Spark's own operators have made from the result of {@link #begin}. */
+    Dataset<Row> finish(RankBody body) {
+        StructType output = withRank(frame.schema());
+        RankBody ranked = rankColumn == null ? body : new AppendRank(body, output);
+        return SparkBridge.dataFrame(
+                spark(), BarrierStage.finish(allColumns(), settings(), ranked, output.length()), output);
+    }
+
     /** As {@link #plan}, for a verb that adds the rank column only if asked to. */
     Dataset<Row> planRows(RankBody body, StructType output) {
         return planRows(allColumns(), body, output);
     }
 
     Dataset<Row> planRows(RankInput input, RankBody body, StructType output) {
-        if (rankColumn == null) {
-            return plan(input, body, output);
-        }
-        StructType ranked = Columns.append(spark(), output, Columns.rank(rankColumn));
-        return plan(input, new AppendRank(body, ranked), ranked);
+        StructType ranked = withRank(output);
+        return plan(input, rankColumn == null ? body : new AppendRank(body, ranked), ranked);
+    }
+
+    private StructType withRank(StructType output) {
+        return rankColumn == null ? output : Columns.append(spark(), output, Columns.rank(rankColumn));
     }
 }

@@ -1,0 +1,39 @@
+package io.lockstep.internal.guest;
+
+/** A request's first word. Its second is a group's number. Beside each: its other words, and then those of the reply. */
+enum Command {
+    /** The protocol's version; rank and size, with name, back end and device as blobs. */
+    DESCRIBE,
+    /** See {@link TensorRequest}. */
+    TENSORS,
+    /** See {@link ObjectRequest}. */
+    OBJECTS,
+    /** Spends a collective's number. */
+    SKIP,
+    /** Bytes; the block's offset. */
+    ALLOCATE,
+    /** Blocks' offsets. */
+    FREE,
+    /** A work's number, and milliseconds or -1. The outcome is left for {@link #COLLECT}. */
+    AWAIT,
+    /** See {@link GuestWork#collect}. */
+    COLLECT,
+    GROUP_START,
+    GROUP_END,
+    /** The number for the group's work. Requests up to the matching {@link #GROUPED_END} run inside {@code grouped}. */
+    GROUPED,
+    /** What the guest threw, if it did, as a blob. */
+    GROUPED_END,
+    /** Color and key; the subgroup's number. */
+    SPLIT,
+    /** See {@link Reports}, as for the next two. */
+    HISTORY,
+    SUMMARY,
+    BYTES_SENT,
+    /** The reason as a blob. */
+    ABORT,
+    CLOSE;
+
+    /** Rises with each change to a request or reply. */
+    static final int PROTOCOL = 1;
+}

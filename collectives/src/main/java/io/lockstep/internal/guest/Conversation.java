@@ -1,0 +1,118 @@
+package io.lockstep.internal.guest;
+
+import io.lockstep.CollectiveException;
+import io.lockstep.ProcessGroup;
+import io.lockstep.internal.group.Internals;
+import java.util.List;
+
+/** Answers one thread of a guest, on one thread of ours, so that the group's rules for threads hold for the guest too. */
+final class Conversation {
+    private static final List<Command> COMMANDS = List.of(Command.values());
+
+    private final Wire wire;
+    private final List<ProcessGroup> groups;
+    private final GuestMemory memory;
+    private final GuestWork works;
+
+    /** Stands for what the guest threw inside {@code grouped}. */
+    private static final class Thrown extends RuntimeException {
+        private static final long serialVersionUID = 1L;
+
+        Thrown(String text) {
+            super(text, null, false, false);
+        }
+
+        @Override
+        @SuppressWarnings("OverrideThrowableToString") // The text has the guest's own class name.
+        public String toString() {
+            return String.valueOf(getMessage());
+        }
+    }
+
+    /** The list is synchronized, and a group's place in it is its number. */
+    Conversation(Wire wire, List<ProcessGroup> groups, GuestMemory memory, GuestWork works) {
+        this.wire = wire;
+        this.groups = groups;
+        this.memory = memory;
+        this.works = works;
+    }
+
+    /** Returns at the end of a {@code grouped}, which is left for the caller to answer. */
+    void serve() {
+        while (true) {
+            Request request = wire.read();
+            Command command = COMMANDS.get(request.nextInt());
+            if (command == Command.GROUPED_END) {
+                if (request.blobs().isEmpty()) {
+                    return;
+                }
+                throw new Thrown(request.text());
+            }
+            wire.write(answer(command, request));
+        }
+    }
+
+    private Reply answer(Command command, Request request) {
+        try {
+            return carryOut(command, groups.get(request.nextInt()), request);
+        } catch (IllegalArgumentException refusal) {
+            return Reply.refused(refusal);
+        } catch (IllegalStateException refusal) {
+            return Reply.refused(refusal);
+        } catch (CollectiveException failure) {
+            return Reply.failed(failure);
+        }
+    }
+
+    private Reply carryOut(Command command, ProcessGroup group, Request request) {
+        return switch (command) {
+            case DESCRIBE -> Reports.describe(group, request.nextLong());
+            case TENSORS -> after(() -> TensorRequest.run(group, request, memory, works));
+            case OBJECTS -> ObjectRequest.run(group.objects(), request);
+            case SKIP -> after(() -> Internals.skipCollective(group));
+            case ALLOCATE -> Reply.ok().add(memory.allocate(request.nextLong()));
+            case FREE -> after(() -> free(request));
+            case AWAIT -> after(() -> works.await(request.nextLong(), request.nextLong()));
+            case COLLECT -> works.collect();
+            case GROUP_START -> after(group::groupStart);
+            case GROUP_END -> after(group::groupEnd);
+            case GROUPED -> after(() -> grouped(group, request.nextLong()));
+            case GROUPED_END -> throw new AssertionError(command);
+            case SPLIT -> Reply.ok().add(enrol(group.split(request.nextInt(), request.nextInt())));
+            case HISTORY -> Reports.history(group);
+            case SUMMARY -> Reports.summary(group);
+            case BYTES_SENT -> Reports.bytesSent(group);
+            case ABORT -> after(() -> group.abort(request.text()));
+            case CLOSE -> after(group::close);
+        };
+    }
+
+    private static Reply after(Runnable action) {
+        action.run();
+        return Reply.ok();
+    }
+
+    private void free(Request request) {
+        while (request.hasNext()) {
+            memory.free(request.nextLong());
+        }
+    }
+
+    private void grouped(ProcessGroup group, long id) {
+        try {
+            works.add(id, group.grouped(() -> {
+                wire.write(Reply.ok());
+                serve();
+            }));
+        } catch (Thrown knownToTheGuest) {
+            // The group has dropped its calls, and the guest goes on with its own exception.
+        }
+    }
+
+    private int enrol(ProcessGroup subgroup) {
+        synchronized (groups) {
+            groups.add(subgroup);
+            return groups.size() - 1;
+        }
+    }
+}

@@ -1,0 +1,75 @@
+package io.lockstep.internal.guest;
+
+import io.lockstep.ProcessGroup;
+import io.lockstep.internal.cpu.CpuBackend;
+import io.lockstep.internal.cpu.GuestSocket;
+import io.lockstep.internal.dispatch.Daemons;
+import io.lockstep.internal.group.Internals;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** Offers a group to guests until it is closed. Its owner still aborts and closes the group. */
+public final class GuestServer implements AutoCloseable {
+    private final ProcessGroup group;
+    private final List<ProcessGroup> groups = Collections.synchronizedList(new ArrayList<>());
+    private final GuestMemory memory;
+    private final GuestWork works;
+    private final GuestSocket listener;
+    private final Set<GuestSocket> guests = ConcurrentHashMap.newKeySet();
+    private volatile boolean closed;
+
+    private GuestServer(ProcessGroup group, long id) {
+        CpuBackend engine = Internals.engineOf(group);
+        this.group = group;
+        this.memory = new GuestMemory(engine);
+        this.works = new GuestWork(memory);
+        this.listener = GuestSocket.listen(engine, id);
+        groups.add(group);
+    }
+
+    /** The id names the socket. Other users must not be able to guess it, or they could take the name first. */
+    public static GuestServer start(ProcessGroup group, long id) {
+        GuestServer server = new GuestServer(group, id);
+        server.inBackground("guest-listener", server.listener, server::admit);
+        return server;
+    }
+
+    @Override
+    public void close() {
+        closed = true;
+        listener.close();
+        guests.forEach(GuestSocket::close);
+        memory.abandon();
+    }
+
+    private void admit() {
+        for (Optional<GuestSocket> next = listener.accept(); next.isPresent(); next = listener.accept()) {
+            GuestSocket guest = next.get();
+            guests.add(guest);
+            if (closed) {
+                guest.close();
+            }
+            inBackground("guest", guest, () -> new Conversation(new Wire(guest), groups, memory, works).serve());
+        }
+    }
+
+    private void inBackground(String job, GuestSocket socket, Runnable body) {
+        Runnable guarded = () -> {
+            try {
+                body.run();
+            } catch (Wire.Gone gone) {
+                // A guest's thread has ended. If its process has, whoever started that process fails the group.
+            } catch (RuntimeException | Error e) {
+                group.abort("it cannot serve its guest process: " + e);
+            } finally {
+                guests.remove(socket);
+                socket.close();
+            }
+        };
+        Daemons.named(job).newThread(guarded).start();
+    }
+}

@@ -1,0 +1,85 @@
+package io.lockstep.internal.guest;
+
+import io.lockstep.AsyncCollectives;
+import io.lockstep.CallKind;
+import io.lockstep.DType;
+import io.lockstep.ProcessGroup;
+import io.lockstep.ReduceOp;
+import io.lockstep.Tensor;
+import io.lockstep.Work;
+import io.lockstep.internal.group.Internals;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * A call on tensors. Its words are the work's number or 0 to block, the kind, the op, the root or peer, the tag, the
+ * outputs, the inputs, and for a permute the permutation. Each side is -1 and one tensor, or a count and a list. A tensor
+ * is a type, an offset and a count. A call in place has its tensor on either side or both. An async permute with no
+ * output is sized by its source.
+ */
+final class TensorRequest {
+    private static final List<DType> DTYPES = List.of(DType.values());
+    private static final int SINGLE = -1;
+
+    private record Side(List<Tensor> list, boolean isSingle) {
+        Tensor single() {
+            return list.get(0);
+        }
+    }
+
+    private TensorRequest() {}
+
+    static void run(ProcessGroup group, Request request, GuestMemory memory, GuestWork works) {
+        long id = request.nextLong();
+        CallKind kind = request.nextKind();
+        ReduceOp op = request.nextOp();
+        int peer = request.nextInt();
+        int tag = request.nextInt();
+        Side out = side(request, memory);
+        Side in = side(request, memory);
+        if (kind == CallKind.PERMUTE && !out.isSingle()) {
+            works.add(id, group.functional().permute(in.single(), request.nextPermutation()));
+            return;
+        }
+        Side only = out.isSingle() ? out : in;
+        AsyncCollectives calls = id == 0 ? Internals.blockingCallsOf(group) : group.async();
+        Work work =
+                switch (kind) {
+                    case BARRIER -> calls.barrier();
+                    case ALL_REDUCE -> calls.allReduce(only.single(), op);
+                    case REDUCE -> calls.reduce(only.single(), op, peer);
+                    case SCAN -> calls.scan(only.single(), op);
+                    case EXCLUSIVE_SCAN -> calls.exclusiveScan(only.single(), op);
+                    case BROADCAST -> calls.broadcast(only.single(), peer);
+                    case ALL_GATHER ->
+                        out.isSingle()
+                                ? calls.allGather(out.single(), in.single())
+                                : calls.allGather(out.list(), in.single());
+                    case REDUCE_SCATTER ->
+                        in.isSingle()
+                                ? calls.reduceScatter(out.single(), in.single(), op)
+                                : calls.reduceScatter(out.single(), in.list(), op);
+                    case ALL_TO_ALL ->
+                        out.isSingle()
+                                ? calls.allToAll(out.single(), in.single())
+                                : calls.allToAll(out.list(), in.list());
+                    case GATHER -> calls.gather(out.list(), in.single(), peer);
+                    case SCATTER -> calls.scatter(out.single(), in.list(), peer);
+                    case PERMUTE -> calls.permute(out.single(), in.single(), request.nextPermutation());
+                    case SEND -> calls.send(in.single(), peer, tag);
+                    case RECV -> calls.recv(out.single(), peer, tag);
+                };
+        if (id != 0) {
+            works.add(id, work);
+        }
+    }
+
+    private static Side side(Request request, GuestMemory memory) {
+        int count = request.nextInt();
+        List<Tensor> tensors = new ArrayList<>();
+        while (tensors.size() < (count == SINGLE ? 1 : count)) {
+            tensors.add(memory.tensor(DTYPES.get(request.nextInt()), request.nextLong(), request.nextLong()));
+        }
+        return new Side(tensors, count == SINGLE);
+    }
+}

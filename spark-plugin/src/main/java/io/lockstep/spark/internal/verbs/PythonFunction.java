@@ -1,0 +1,91 @@
+package io.lockstep.spark.internal.verbs;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.lockstep.CollectiveException;
+import io.lockstep.ProcessGroup;
+import io.lockstep.internal.group.Internals;
+import io.lockstep.internal.guest.GuestServer;
+import io.lockstep.spark.internal.stage.Iterators;
+import io.lockstep.spark.internal.stage.RankBody;
+import java.util.Iterator;
+import java.util.UUID;
+import java.util.function.Supplier;
+import org.apache.spark.TaskContext;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
+import org.apache.spark.sql.types.StructType;
+import org.apache.spark.util.TaskCompletionListener;
+
+/**
+ * The two halves of a stage that runs a Python function. Between them stands one of Spark's own Python operators, which
+ * starts the worker and converts the rows. The worker is a guest of the task's group.
+ */
+public final class PythonFunction {
+    private PythonFunction() {}
+
+    /** Returns the ranks' rows, in tasks that offer their group under a name that follows from the token. */
+    public static Dataset<Row> before(Source source, String token) {
+        return source.begin(new Offer(token, source.frame().schema()));
+    }
+
+    /** Takes the Python operator's output, and returns it as any verb's result. */
+    public static Dataset<Row> after(Source source) {
+        return source.finish(new Output(source.frame().schema()));
+    }
+
+    private static Iterator<UnsafeRow> unsafe(Iterator<InternalRow> rows, StructType schema) {
+        UnsafeProjection projection = UnsafeProjection.create(schema);
+        int width = schema.length();
+        return Iterators.map(
+                rows, row -> row instanceof UnsafeRow fit && row.numFields() == width ? fit : projection.apply(row));
+    }
+
+    private record Offer(String token, StructType schema) implements RankBody {
+        @Override
+        public Iterator<UnsafeRow> run(ProcessGroup group, Iterator<InternalRow> rows) {
+            TaskContext task = TaskContext.get();
+            // Both ends work the name out. A local property would not do: in local mode, all tasks share one set.
+            UUID name = UUID.nameUUIDFromBytes((token + task.taskAttemptId()).getBytes(UTF_8));
+            GuestServer server = GuestServer.start(group, name.getLeastSignificantBits());
+            task.addTaskCompletionListener((TaskCompletionListener) ended -> server.close());
+            return unsafe(rows, schema);
+        }
+    }
+
+    private record Output(StructType schema) implements RankBody {
+        @Override
+        public Iterator<UnsafeRow> run(ProcessGroup group, Iterator<InternalRow> rows) {
+            return unsafe(new Blaming(group, rows), schema);
+        }
+    }
+
+    /** To Spark, a worker that only heard of another rank's failure throws as the culprit does. */
+    private record Blaming(ProcessGroup group, Iterator<InternalRow> rows) implements Iterator<InternalRow> {
+        @Override
+        public boolean hasNext() {
+            return blaming(rows::hasNext);
+        }
+
+        @Override
+        public InternalRow next() {
+            return blaming(rows::next);
+        }
+
+        private <T> T blaming(Supplier<T> step) {
+            try {
+                return step.get();
+            } catch (Exception error) {
+                CollectiveException first = Internals.failureOf(group).orElse(null);
+                int culprit = first == null ? group.rank() : first.failedRank().orElse(group.rank());
+                if (first == null || culprit == group.rank()) {
+                    throw error;
+                }
+                throw new CollectiveException(String.valueOf(first.getMessage()), culprit, error);
+            }
+        }
+    }
+}

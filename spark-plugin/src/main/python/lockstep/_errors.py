@@ -1,0 +1,52 @@
+"""Failures, and their wording for Python."""
+
+from __future__ import annotations
+
+import re
+
+# Java's advice, in Python's spelling.
+_SPELLINGS = {
+    "rankColumn(name)": "rank_column=",
+    "Reduction.as(name)": "Reduction(name=)",
+    "reduceScatter": "reduce_scatter",
+    "allReduce": "all_reduce",
+    "allGather": "all_gather",
+    "allToAll": "all_to_all",
+    "exclusiveScan": "exclusive_scan",
+    "groupStart": "group_start",
+    "groupEnd": "group_end",
+    "async()": "async_op=True",
+}
+_JAVA = re.compile("|".join(map(re.escape, _SPELLINGS)))
+_JVM_NOISE = re.compile(r"\s+at [\w$./<>]+\(.*\)$|\s+\.\.\. \d+ more$|\s+Suppressed: .*SentAsText")
+_FAILURE = "io.lockstep.CollectiveException: "
+
+
+class CollectiveError(RuntimeError):
+    """A group has failed: a rank threw, died, left early or timed out, or the ranks disagreed on a call.
+
+    Attributes:
+        failed_rank: The rank to blame, if there is one. After a split, it is the number in the outermost group.
+    """
+
+    def __init__(self, message: str, failed_rank: int | None = None) -> None:
+        super().__init__(message)
+        self.failed_rank = failed_rank
+
+
+def respelled(message: str) -> str:
+    return _JAVA.sub(lambda java: _SPELLINGS[java[0]], message)
+
+
+def of_job(failure: Exception) -> CollectiveError | None:
+    """Finds a rank's failure, with its Python traceback, among the JVM's stack traces in a failed job's text."""
+    _, found, text = str(failure).partition(_FAILURE)
+    if not found:
+        return None
+    lines = [line for line in text.partition("\nJVM stacktrace:")[0].splitlines() if not _JVM_NOISE.match(line)]
+    story, _, cause = "\n".join(lines).partition("\nCaused by: ")
+    if "Traceback" not in story:
+        story += "\n" + cause
+    story = re.sub(r"org\.apache\.spark\.api\.python\.PythonException: ", "\n", story)
+    rank = re.match(r"(?:Failure in )?rank (\d+) on ", story)
+    return CollectiveError(story.strip(), int(rank[1]) if rank else None)

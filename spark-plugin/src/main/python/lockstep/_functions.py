@@ -1,0 +1,78 @@
+"""Plans a stage that runs a Python function on each rank. This runs on the driver."""
+
+from __future__ import annotations
+
+import pickle
+import secrets
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from lockstep import _checks, _errors, _interrupts, _session, _shipping
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+    from pyspark.sql.types import StructType
+
+
+def map_in_pandas(
+    df: DataFrame, options: Mapping[str, object], function: object, schema: StructType | str
+) -> DataFrame:
+    run = _on_worker("map_frames", function, df.schema)
+    return _stage(df, options, lambda rows, token: rows.mapInPandas(lambda batches: run(token, batches), schema))
+
+
+def map_in_arrow(df: DataFrame, options: Mapping[str, object], function: object, schema: StructType | str) -> DataFrame:
+    run = _on_worker("map_batches", function, df.schema)
+    return _stage(df, options, lambda rows, token: rows.mapInArrow(lambda batches: run(token, batches), schema))
+
+
+def run_on_rows(df: DataFrame, options: Mapping[str, object], function: object) -> list[Any]:
+    run = _on_worker("call_on_rows", function, df.schema)
+
+    def operator(rows: DataFrame, token: str) -> DataFrame:
+        return rows.mapInPandas(lambda batches: run(token, batches), "value binary")
+
+    return _results(_stage(df, {**options, "rankColumn": None}, operator))
+
+
+def run_once_for_each_row(df: DataFrame, options: Mapping[str, object], function: object) -> list[Any]:
+    """A plain UDF, which needs neither pandas nor Arrow."""
+    from pyspark.sql.functions import udf
+
+    run = _on_worker("call", function)
+
+    def operator(rows: DataFrame, token: str) -> DataFrame:
+        return rows.select(udf(lambda: run(token), "binary", useArrow=False)().alias("value"))
+
+    return _results(_stage(df, options, operator))
+
+
+def _on_worker(name: str, function: object, *fixed: object) -> Callable[..., Any]:
+    """The driver need not have what the worker imports."""
+    if not callable(function):
+        raise TypeError(f"Invalid function {_checks.shown(function)}: give one that takes the group first")
+
+    def run(token: str, *arguments: object) -> Any:
+        from lockstep import _worker
+
+        return getattr(_worker, name)(token, function, *fixed, *arguments)
+
+    return run
+
+
+def _stage(df: DataFrame, options: Mapping[str, object], operator: Callable[[DataFrame, str], DataFrame]) -> DataFrame:
+    token = secrets.token_hex()
+    rows = _session.apply(df, {**options, "verb": "beforeFunction", "token": token})
+    _shipping.ship_package(df.sparkSession)
+    return _session.apply(operator(rows, token), {"verb": "afterFunction", "rankColumn": options.get("rankColumn")})
+
+
+def _results(values: DataFrame) -> list[Any]:
+    try:
+        with _interrupts.cancelling(values.sparkSession):
+            rows = values.collect()
+    except Exception as error:
+        if failure := _errors.of_job(error):
+            raise failure from None
+        raise
+    return [pickle.loads(row.value) for row in rows]

@@ -1,0 +1,136 @@
+"""Collectives that return new arrays."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any, overload
+
+import numpy as np
+
+from lockstep import _checks
+from lockstep._guest import arrays, wire
+from lockstep._guest.arrays import Array
+from lockstep._guest.issuer import Issuer
+from lockstep._guest.staging import NOTHING
+from lockstep._guest.work import Async, Blocking, Work
+from lockstep._permutation import Permutation
+
+_Counts = Sequence[int] | None
+
+
+class FunctionalCollectives:
+    """Calls that leave their input alone, so it may be read-only. Arrays are joined and cut along their first axis."""
+
+    def __init__(self, issuer: Issuer) -> None:
+        self._issuer = issuer
+
+    @overload
+    def all_reduce(self, input: Array, op: str = "sum", *, async_op: Blocking = False) -> Array: ...
+    @overload
+    def all_reduce(self, input: Array, op: str = "sum", *, async_op: Async) -> Work[Array]: ...
+    def all_reduce(self, input: Array, op: str = "sum", *, async_op: bool = False) -> Any:
+        """Returns the reduction of all ranks' inputs."""
+        source = self._input(wire.ALL_REDUCE, input, async_op)
+        out = _like(source, source.shape)
+        return self._issuer.call(wire.ALL_REDUCE, out, source, out, async_op, op)
+
+    @overload
+    def broadcast(self, input: Array, src: int = 0, *, async_op: Blocking = False) -> Array: ...
+    @overload
+    def broadcast(self, input: Array, src: int = 0, *, async_op: Async) -> Work[Array]: ...
+    def broadcast(self, input: Array, src: int = 0, *, async_op: bool = False) -> Any:
+        """Returns a copy of the input of rank `src`. The other ranks' inputs give only the type and shape."""
+        src = self._issuer.peer(wire.BROADCAST, "src", src)
+        source = self._input(wire.BROADCAST, input, async_op)
+        out = _like(source, source.shape)
+        return self._issuer.call(wire.BROADCAST, out, source, out, async_op, peer=src)
+
+    @overload
+    def all_gather(self, input: Array, *, async_op: Blocking = False) -> Array: ...
+    @overload
+    def all_gather(self, input: Array, *, async_op: Async) -> Work[Array]: ...
+    def all_gather(self, input: Array, *, async_op: bool = False) -> Any:
+        """Returns all ranks' inputs, which have one shape, end to end."""
+        source = np.atleast_1d(self._input(wire.ALL_GATHER, input, async_op))
+        out = _like(source, (len(source) * self._issuer.size, *source.shape[1:]))
+        return self._issuer.call(wire.ALL_GATHER, out, source, out, async_op)
+
+    @overload
+    def reduce_scatter(self, input: Array, op: str = "sum", *, async_op: Blocking = False) -> Array: ...
+    @overload
+    def reduce_scatter(self, input: Array, op: str = "sum", *, async_op: Async) -> Work[Array]: ...
+    def reduce_scatter(self, input: Array, op: str = "sum", *, async_op: bool = False) -> Any:
+        """Returns this rank's rows of the reduction, as `numpy.array_split` cuts them."""
+        parts = np.array_split(np.atleast_1d(self._input(wire.REDUCE_SCATTER, input, async_op)), self._issuer.size)
+        own = parts[self._issuer.rank]
+        out = _like(own, own.shape)
+        return self._issuer.call(wire.REDUCE_SCATTER, out, parts, out, async_op, op)
+
+    @overload
+    def all_to_all(
+        self, input: Array, out_counts: _Counts = None, in_counts: _Counts = None, *, async_op: Blocking = False
+    ) -> Array: ...
+    @overload
+    def all_to_all(
+        self, input: Array, out_counts: _Counts = None, in_counts: _Counts = None, *, async_op: Async
+    ) -> Work[Array]: ...
+    def all_to_all(
+        self, input: Array, out_counts: _Counts = None, in_counts: _Counts = None, *, async_op: bool = False
+    ) -> Any:
+        """Sends part r of the input to rank r, and returns the parts that come, end to end.
+
+        The parts are equal, unless the counts give the rows that come from each rank and that go to each.
+        """
+        source = np.atleast_1d(self._input(wire.ALL_TO_ALL, input, async_op))
+        size = self._issuer.size
+        with self._issuer.checking(wire.ALL_TO_ALL):
+            even = [len(source) // size] * size
+            outs, ins = (self._counts(even if counts is None else counts) for counts in (out_counts, in_counts))
+            if sum(ins) != len(source):
+                raise ValueError(f"Cannot cut {len(source)} rows into {ins}: give in_counts that add up to them")
+            out = _like(source, (sum(outs), *source.shape[1:]))
+        outputs, inputs = np.split(out, np.cumsum(outs[:-1])), np.split(source, np.cumsum(ins[:-1]))
+        return self._issuer.call(wire.ALL_TO_ALL, outputs, inputs, out, async_op)
+
+    @overload
+    def permute(self, input: Array, permutation: Permutation, *, async_op: Blocking = False) -> Array: ...
+    @overload
+    def permute(self, input: Array, permutation: Permutation, *, async_op: Async) -> Work[Array]: ...
+    def permute(self, input: Array, permutation: Permutation, *, async_op: bool = False) -> Any:
+        """Returns the input of this rank's source, with however many rows it has. All ranks use this form together.
+
+        A rank with no source gets zeros in the shape of its own input.
+        """
+        more = self._issuer.permutation(permutation)
+        source = self._input(wire.PERMUTE, input, async_op)
+        shape, dtype = source.shape, source.dtype.newbyteorder("=")
+
+        def received(offset: int, count: int) -> Array:
+            width = math.prod(shape[1:])
+            if count != source.size and (width == 0 or count % width != 0):
+                raise ValueError(
+                    f"Received {count} elements, which make no rows of shape {shape[1:]}: give all ranks one"
+                )
+            rows = shape if count == source.size else (count // width, *shape[1:])
+            if count == 0:
+                return np.empty(rows, dtype)
+            return self._issuer.pool.adopt(offset, count * dtype.itemsize).as_array(rows, dtype)
+
+        work = self._issuer.call(wire.PERMUTE, NOTHING, source, None, True, more=more, finish=received)
+        return work if async_op else work.wait()
+
+    def _input(self, kind: int, value: object, async_op: bool) -> Array:
+        with self._issuer.checking(kind):
+            if self._issuer.depth > 0 and not async_op:
+                raise RuntimeError("Cannot block inside an open group: use async_op=True, or call group_end first")
+            return arrays.checked("input", value)
+
+    def _counts(self, counts: Sequence[int]) -> list[int]:
+        if len(counts) != self._issuer.size:
+            raise ValueError(f"Invalid counts {_checks.shown(counts)}: give one for each of {self._issuer.size} ranks")
+        return [_checks.integer("count", count, 0, 2**62) for count in counts]
+
+
+def _like(array: Array, shape: tuple[int, ...]) -> Array:
+    return np.empty(shape, array.dtype.newbyteorder("="))

@@ -1,0 +1,139 @@
+"""Turns the calls on one group into requests."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from lockstep import _checks, _permutation, _reduction
+from lockstep._guest import wire
+from lockstep._guest.link import Link
+from lockstep._guest.memory import Pool
+from lockstep._guest.staging import Staging
+from lockstep._guest.work import Ledger, Work
+
+# In the order of the Java enum ReduceOp.
+_OPS = {name: code for code, name in enumerate(("sum", "product", "min", "max", "avg", "band", "bor", "bxor"))}
+_SHIFT = -1
+
+
+class Issuer:
+    def __init__(self, link: Link, pool: Pool, ledger: Ledger, number: int) -> None:
+        self.link = link
+        self.pool = pool
+        self.ledger = ledger
+        self.number = number
+        self.depth = 0
+        about = self.request(wire.DESCRIBE, wire.PROTOCOL)
+        self.rank, self.size = about.words
+        self.name, self.backend, self.device = about.texts()
+
+    def request(self, command: int, *words: int, blobs: Sequence[bytes] = ()) -> wire.Reply:
+        return self.link.request((command, self.number, *words), blobs)
+
+    @contextmanager
+    def checking(self, kind: int) -> Iterator[None]:
+        """For checks that come before `call`."""
+        try:
+            yield
+        except Exception:
+            self._refuse(kind)
+            raise
+
+    def call(
+        self,
+        kind: int,
+        out: object,
+        source: object,
+        result: Any,
+        async_op: bool,
+        op: object = "sum",
+        peer: int = 0,
+        tag: int = 0,
+        more: Sequence[int] = (),
+        finish: Callable[[int, int], Any] | None = None,
+    ) -> Any:
+        """Returns the result, or its Work. `finish` makes a result that cannot be given beforehand."""
+        try:
+            code = _OPS[op if op.__class__ is str and op in _OPS else _reduction.checked_op(op)]
+            staging = Staging(self.pool, kind, out, source)
+            if self.ledger.pending:
+                self.ledger.settle_before(staging, in_open_group=self.depth > 0)
+            staging.copy_in()
+        except Exception:
+            self._refuse(kind)
+            raise
+        if not async_op:
+            self.link.request((wire.TENSORS, self.number, 0, kind, code, peer, tag, *staging.words, *more))
+            staging.copy_out()
+            self.catch_up()
+            return result if finish is None else finish(0, 0)
+        work = self.ledger.add(staging, finish or (lambda offset, count: result))
+        work._is_receive = kind == wire.RECV
+        with self._handing_over(work):
+            self.request(wire.TENSORS, work._number, kind, code, peer, tag, *staging.words, *more)
+        return work
+
+    def catch_up(self) -> None:
+        """After a blocking call, the collectives before it have completed, so their results belong in place."""
+        if self.ledger.pending:
+            self.ledger.collect()
+
+    def group_start(self) -> None:
+        self.request(wire.GROUP_START)
+        self.depth += 1
+
+    def group_end(self) -> None:
+        self.request(wire.GROUP_END)
+        self.depth -= 1
+
+    @contextmanager
+    def grouped(self) -> Iterator[Work[None]]:
+        work = self.ledger.add(None, lambda offset, count: None)
+        work._is_known_to_jvm = False
+        outer_depth = self.depth
+        with self._handing_over(work):
+            self.request(wire.GROUPED, work._number)
+            self.depth += 1
+            try:
+                yield work
+            except BaseException as error:
+                self.request(wire.GROUPED_END, blobs=[repr(error).encode(errors="replace")])
+                self.catch_up()
+                raise
+            else:
+                self.request(wire.GROUPED_END)
+            finally:
+                self.depth = outer_depth
+        work._is_known_to_jvm = True
+
+    def peer(self, kind: int, what: str, value: object) -> int:
+        if value.__class__ is int and 0 <= value < self.size:
+            return value
+        with self.checking(kind):
+            return _checks.rank(what, value, self.size)
+
+    def permutation(self, permutation: object) -> list[int]:
+        with self.checking(wire.PERMUTE):
+            if isinstance(permutation, _permutation.Shift):
+                return [_SHIFT, permutation.distance]
+            pairs = _permutation.pairs(permutation, self.size)
+            return [len(pairs), *(rank for pair in pairs for rank in pair)]
+
+    def _refuse(self, kind: int) -> None:
+        """A refused collective takes its number, so that it can never pair with a later one."""
+        if kind not in (wire.SEND, wire.RECV):
+            self.request(wire.SKIP)
+
+    @contextmanager
+    def _handing_over(self, work: Work[Any]) -> Iterator[None]:
+        try:
+            yield
+        except BaseException as error:
+            self.ledger.drop(work, RuntimeError(f"The call never started: {error!r}"))
+            raise
+
+
+def checked_tag(tag: object) -> int:
+    return _checks.integer("tag", tag, -_checks.JAVA_INT_MAX - 1)

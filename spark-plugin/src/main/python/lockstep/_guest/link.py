@@ -1,0 +1,78 @@
+"""The way to the task's JVM, for any thread."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from weakref import WeakSet
+
+from lockstep._errors import CollectiveError
+from lockstep._guest import wire
+
+WORLD = 0
+_open: WeakSet[Link] = WeakSet()
+
+
+class Link:
+    """Each thread has a connection of its own, so one that waits in a call holds up no other."""
+
+    def __init__(self, socket_id: int) -> None:
+        self._socket_id = socket_id
+        self._local = threading.local()
+        self._connections: WeakSet[wire.Connection] = WeakSet()
+        self._why_closed: str | None = None
+        _open.add(self)
+
+    def request(self, words: Sequence[int], blobs: Sequence[bytes] = ()) -> wire.Reply:
+        connection = self.connection()
+        try:
+            reply = connection.exchange(words, blobs)
+        except BaseException as error:
+            # Such as a signal handler's exception. The reply is lost, and the call may still be running.
+            del self._local.connection
+            connection.close()
+            if isinstance(error, ConnectionError):
+                raise CollectiveError(f"The group is gone, since its task has ended: {error}") from None
+            if words[0] != wire.ABORT:
+                self.abort(f"{type(error).__name__} broke into its call")
+            raise
+        if isinstance(reply, Exception):
+            raise reply
+        return reply
+
+    def connection(self) -> wire.Connection:
+        if self._why_closed is not None:
+            raise RuntimeError(f"Cannot use the group: {self._why_closed}")
+        try:
+            connection: wire.Connection = self._local.connection
+        except AttributeError:
+            try:
+                connection = self._local.connection = wire.Connection(self._socket_id)
+            except OSError as error:
+                raise CollectiveError(
+                    f"Cannot reach the task's group: {error}. If the task is still running, run Python workers as the"
+                    " executor's user, and in its network namespace"
+                ) from None
+            self._connections.add(connection)
+        return connection
+
+    def abort(self, reason: str, group: int = WORLD) -> None:
+        """Does nothing if the group has failed or is out of reach."""
+        with suppress(RuntimeError):
+            self.request((wire.ABORT, group), [reason.encode(errors="replace")])
+
+    def close(self, why: str) -> None:
+        self._why_closed = why
+        _open.discard(self)
+        for connection in list(self._connections):
+            connection.close()
+
+
+def _close_in_child() -> None:
+    for link in list(_open):
+        link.close("this process is a fork of the rank's; make the calls in the parent")
+
+
+os.register_at_fork(after_in_child=_close_in_child)

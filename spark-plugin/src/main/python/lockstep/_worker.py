@@ -1,0 +1,132 @@
+"""A user's function on a rank. This runs in Spark's Python worker."""
+
+from __future__ import annotations
+
+import hashlib
+import traceback
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pyspark import TaskContext, cloudpickle
+
+from lockstep import _checks
+from lockstep._guest.group import ProcessGroup
+from lockstep._guest.issuer import Issuer
+from lockstep._guest.link import WORLD, Link
+from lockstep._guest.memory import Pool
+from lockstep._guest.work import Ledger
+
+if TYPE_CHECKING:
+    from pyspark.sql.types import StructType
+
+_PACKAGE = Path(__file__).parent
+
+
+@contextmanager
+def joined(socket_id: int) -> Iterator[ProcessGroup]:
+    """Gives the group that listens there, and releases its other ranks as soon as the block raises."""
+    link = Link(socket_id)
+    pool = Pool(link)
+    ledger = Ledger(link)
+    try:
+        yield ProcessGroup(Issuer(link, pool, ledger, WORLD))
+        ledger.require_none()
+    except GeneratorExit:
+        # Spark has stopped reading, and reports why.
+        raise
+    except BaseException as error:
+        link.abort(_describe(error))
+        raise
+    finally:
+        pool.close()
+        link.close("its rank's function has returned")
+
+
+def call(token: str, function: Callable[[ProcessGroup], object]) -> bytes:
+    with joined(_socket_id(token)) as group:
+        return _pickled(function(group))
+
+
+def call_on_rows(token: str, function: Callable[..., object], schema: StructType, batches: Iterable[Any]) -> Any:
+    import pandas
+
+    with joined(_socket_id(token)) as group:
+        result = _pickled(function(group, _at_least_one(batches, lambda: _empty_frame(schema))))
+    return iter([pandas.DataFrame({"value": [result]})])
+
+
+def map_frames(token: str, function: Callable[..., Any], schema: StructType, batches: Iterable[Any]) -> Iterator[Any]:
+    import pandas
+
+    with joined(_socket_id(token)) as group:
+        result = function(group, _at_least_one(batches, lambda: _empty_frame(schema)))
+        yield from _each(result, (pandas.DataFrame,))
+
+
+def map_batches(token: str, function: Callable[..., Any], schema: StructType, batches: Iterable[Any]) -> Iterator[Any]:
+    import pyarrow
+
+    with joined(_socket_id(token)) as group:
+        result = function(group, _at_least_one(batches, lambda: _empty_batch(schema)))
+        for part in _each(result, (pyarrow.RecordBatch, pyarrow.Table)):
+            yield from part.to_batches() if isinstance(part, pyarrow.Table) else [part]
+
+
+def _socket_id(token: str) -> int:
+    """As the Java class PythonFunction works it out."""
+    task = TaskContext.get()
+    assert task is not None
+    digest = hashlib.md5(f"{token}{task.taskAttemptId()}".encode(), usedforsecurity=False).digest()
+    return uuid.UUID(bytes=digest, version=3).int % 2**64
+
+
+def _describe(error: BaseException) -> str:
+    frames = [f for f in traceback.extract_tb(error.__traceback__) if not Path(f.filename).is_relative_to(_PACKAGE)]
+    place = f" (in {frames[-1].name}, {frames[-1].filename}:{frames[-1].lineno})" if frames else ""
+    return f"{type(error).__name__}: {error}{place}"
+
+
+def _pickled(result: object) -> bytes:
+    try:
+        blob: bytes = cloudpickle.dumps(result)  # type: ignore[no-untyped-call]
+        return blob
+    except Exception as error:
+        raise TypeError(
+            f"Cannot send the function's result, a {type(result).__name__}, to the driver: {error}"
+        ) from None
+
+
+def _each(result: object, kinds: tuple[type, ...]) -> Iterator[Any]:
+    wanted = " or ".join(f"{kind.__module__.partition('.')[0]}.{kind.__name__}" for kind in kinds)
+    for part in [result] if isinstance(result, kinds) or not isinstance(result, Iterable) else result:
+        if not isinstance(part, kinds):
+            raise TypeError(f"The function gave {_checks.shown(part)}: return or yield {wanted}, or [] for no rows")
+        yield part
+
+
+def _at_least_one(batches: Iterable[Any], empty: Callable[[], Any]) -> Iterator[Any]:
+    """A rank with no rows still takes part in every call, and `pandas.concat` refuses an empty list."""
+    is_empty = True
+    for batch in batches:
+        is_empty = False
+        yield batch
+    if is_empty:
+        yield empty()
+
+
+def _empty_batch(schema: StructType) -> Any:
+    import pyarrow
+    from pyspark.sql.pandas.types import to_arrow_schema
+
+    return pyarrow.RecordBatch.from_pylist([], to_arrow_schema(schema))
+
+
+def _empty_frame(schema: StructType) -> Any:
+    frame = _empty_batch(schema).to_pandas()
+    # Spark gives pandas local times.
+    for name in frame.select_dtypes("datetimetz"):
+        frame[name] = frame[name].dt.tz_localize(None)
+    return frame
