@@ -24,6 +24,7 @@ import org.apache.spark.sql.api.java.UDF1;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructType;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -99,6 +100,19 @@ class PlanShapesIT {
             assertThat(values(verb.apply(input))).containsExactlyInAnyOrderElementsOf(verb.expected(values(input)));
         }
         cached.unpersist();
+    }
+
+    @Test
+    void takesTheResultsOfSeveralVerbsAsInput() {
+        Dataset<Row> moved = Verb.PERMUTE.apply(files).toDF("id");
+        Dataset<Row> sums = Verb.ALL_REDUCE.apply(files).toDF("id");
+        Dataset<Row> pairs = moved.as("a").hint("shuffle_replicate_nl").crossJoin(sums.as("b"));
+
+        assertThat(values(Verb.PERMUTE.apply(moved.union(sums))))
+                .containsExactlyInAnyOrder(1L, 2L, 3L, 4L, 5L, 6L, 21L, 22L);
+        // (1 + ... + 6) * (21 + 22), plus the rank.
+        assertThat(values(Verb.ALL_REDUCE.apply(pairs.selectExpr("a.id * b.id as id"))))
+                .containsExactly(903L, 904L);
     }
 
     @ParameterizedTest

@@ -7,6 +7,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import org.apache.spark.Dependency;
+import org.apache.spark.OneToOneDependency;
 import org.apache.spark.Partition;
 import org.apache.spark.TaskContext;
 import org.apache.spark.rdd.RDD;
@@ -48,7 +49,9 @@ final class RankInputRdd extends RDD<InternalRow> {
 
     @Override
     public Seq<Dependency<?>> getDependencies() {
-        return ScalaBridge.toSeq(Lineage.of(parent).shuffles());
+        return ScalaBridge.toSeq(Lineage.of(parent).shuffles().stream()
+                .map(shuffle -> new OneToOneDependency<>(new ShuffleHolderRdd(context(), shuffle, ranks)))
+                .toList());
     }
 
     /** Returns the places that hold the most of the rank's partitions. */
