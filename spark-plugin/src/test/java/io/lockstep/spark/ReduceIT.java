@@ -150,6 +150,16 @@ class ReduceIT {
     }
 
     @Test
+    void resolvesAKeyThatAJoinHides() {
+        Dataset<Row> joined =
+                spark.range(0, 4, 1, 2).as("l").join(spark.range(2, 9).as("r"), "id", "left");
+        RankedDataset ranks = Lockstep.on(joined);
+
+        assertThat(Frames.texts(ranks.allReduce(SUM, "r.id"))).containsExactly("0 5", "1 5");
+        assertThat(Frames.texts(ranks.withAllReduce(MIN, "r.id"))).containsExactly("0 2", "1 2", "2 2", "3 2");
+    }
+
+    @Test
     void refusesAtTheCallWhatTheSchemaShowsToBeWrong() {
         RankedDataset ranks = Lockstep.on(
                 spark.range(1).selectExpr("id", "'a' as text", "0.5D as half", "id as RANK", "array(1) as offset"));
@@ -160,6 +170,8 @@ class ReduceIT {
                 .isInstanceOf(AnalysisException.class)
                 .hasMessageContaining("missing");
         assertThatThrownBy(() -> ranks.allReduce(SUM, "*")).hasMessageContaining("stands for 5 columns");
+        assertThatThrownBy(() -> ranks.allReduce(SUM, "id", "*")).hasMessageStartingWith("'*' stands for 5 columns");
+        assertThatThrownBy(() -> ranks.allReduce(MAX, "current_date")).isInstanceOf(AnalysisException.class);
         assertThatThrownBy(() -> ranks.allReduce(SUM)).hasMessageContaining("no column");
         assertThatThrownBy(() -> ranks.allReduce(SUM, "RANK")).hasMessageContaining("two columns named 'RANK'");
         assertThatThrownBy(() -> ranks.allReduce(SUM, "id", "id")).hasMessageContaining("two columns named 'id'");

@@ -5,10 +5,8 @@ import io.lockstep.spark.internal.reduce.ColumnReduction;
 import io.lockstep.spark.internal.reduce.Exchange;
 import io.lockstep.spark.internal.reduce.Totals;
 import io.lockstep.spark.internal.stage.RankBody;
-import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
-import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.catalyst.InternalRow;
@@ -20,16 +18,13 @@ import org.jspecify.annotations.Nullable;
 public record AllReduce(List<ColumnReduction> reductions, StructType output) implements RankBody {
     public static Dataset<Row> plan(Source source, List<ReduceRequest> requests) {
         ReduceRequest.requireAny("allReduce", requests, source);
-        List<Column> columns = new ArrayList<>();
-        List<ColumnReduction> reductions = new ArrayList<>();
+        List<ColumnReduction> reductions = ReduceRequest.resolve(source, requests);
         StructType output = new StructType().add(Columns.rank(source.rankColumn()));
-        for (ReduceRequest request : requests) {
-            ColumnReduction reduction = request.resolve(source);
+        for (ColumnReduction reduction : reductions) {
             output = Columns.append(source.spark(), output, reduction.result());
-            columns.add(source.frame().col(request.column()));
-            reductions.add(reduction);
         }
-        return source.plan(source.select(columns), new AllReduce(reductions, output), output);
+        return source.plan(
+                source.select(ReduceRequest.columns(source, requests)), new AllReduce(reductions, output), output);
     }
 
     @Override

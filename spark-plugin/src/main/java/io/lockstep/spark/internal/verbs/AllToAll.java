@@ -20,8 +20,8 @@ public record AllToAll(String column, StructType schema, int batchSize) implemen
     public static Dataset<Row> plan(Source source, String column) {
         ColumnRouter.checkType(column, Columns.resolve(source.frame(), column).dataType());
         StructType schema = source.frame().schema();
-        RankInput input = source.select(
-                List.of(functions.col("*"), source.frame().col(column).cast("long")));
+        RankInput input = source.select(List.of(
+                functions.col("*"), Columns.named(source.frame(), column).cast("long")));
         return source.planRows(
                 input, new AllToAll(column, schema, source.settings().get(Settings.BATCH_SIZE)), schema);
     }

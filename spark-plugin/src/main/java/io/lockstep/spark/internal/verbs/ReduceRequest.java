@@ -4,6 +4,9 @@ import io.lockstep.ReduceOp;
 import io.lockstep.spark.internal.reduce.ColumnReduction;
 import java.util.List;
 import java.util.Locale;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import org.apache.spark.sql.Column;
 import org.apache.spark.sql.types.StructField;
 import org.jspecify.annotations.Nullable;
 
@@ -17,18 +20,33 @@ public record ReduceRequest(
         }
     }
 
-    ColumnReduction resolve(Source source) {
-        return resolve(source, "");
+    static List<ColumnReduction> resolve(Source source, List<ReduceRequest> requests) {
+        return resolve(source, requests, op -> "");
     }
 
-    /** For a result that stands beside its column, and so cannot have the same name. */
-    ColumnReduction resolveBesideInput(Source source) {
-        return resolve(source, "_" + op.name().toLowerCase(Locale.ROOT));
+    /** For results that stand beside their columns, and so cannot have the same names. */
+    static List<ColumnReduction> resolveBesideInput(Source source, List<ReduceRequest> requests) {
+        return resolve(source, requests, op -> "_" + op.name().toLowerCase(Locale.ROOT));
     }
 
-    private ColumnReduction resolve(Source source, String suffix) {
-        StructField field = Columns.resolve(source.frame(), column);
+    static List<Column> columns(Source source, List<ReduceRequest> requests) {
+        return requests.stream()
+                .map(request -> Columns.named(source.frame(), request.column))
+                .toList();
+    }
+
+    private static List<ColumnReduction> resolve(
+            Source source, List<ReduceRequest> requests, Function<ReduceOp, String> suffix) {
+        List<StructField> fields = Columns.resolve(
+                source.frame(), requests.stream().map(ReduceRequest::column).toList());
         boolean ansi = source.spark().sessionState().conf().ansiEnabled();
-        return ColumnReduction.of(op, column, field.dataType(), alias == null ? field.name() + suffix : alias, ansi);
+        return IntStream.range(0, requests.size())
+                .mapToObj(i -> requests.get(i).on(fields.get(i), suffix, ansi))
+                .toList();
+    }
+
+    private ColumnReduction on(StructField field, Function<ReduceOp, String> suffix, boolean ansi) {
+        String name = alias == null ? field.name() + suffix.apply(op) : alias;
+        return ColumnReduction.of(op, column, field.dataType(), name, ansi);
     }
 }

@@ -21,7 +21,8 @@ public record ReduceScatter(ColumnReduction reduction, StructType output) implem
     private static final StructField OFFSET = DataTypes.createStructField("offset", DataTypes.LongType, false);
 
     public static Dataset<Row> plan(Source source, ReduceRequest request) {
-        ColumnReduction reduction = request.resolve(source);
+        ColumnReduction reduction =
+                ReduceRequest.resolve(source, List.of(request)).get(0);
         if (reduction.isScalar()) {
             throw new IllegalArgumentException("Cannot scatter column '" + request.column()
                     + "', which holds single values: use an array or vector column, or allReduce");
@@ -30,7 +31,7 @@ public record ReduceScatter(ColumnReduction reduction, StructType output) implem
         output = Columns.append(source.spark(), output, OFFSET);
         output = Columns.append(source.spark(), output, reduction.result());
         return source.plan(
-                source.select(List.of(source.frame().col(request.column()))),
+                source.select(List.of(Columns.named(source.frame(), request.column()))),
                 new ReduceScatter(reduction, output),
                 output);
     }

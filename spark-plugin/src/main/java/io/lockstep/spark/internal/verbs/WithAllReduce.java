@@ -34,12 +34,10 @@ public record WithAllReduce(List<ColumnReduction> reductions, StructType schema,
         StructType schema = source.frame().schema();
         StructType output = schema;
         List<Column> columns = new ArrayList<>(List.of(functions.col("*")));
-        List<ColumnReduction> reductions = new ArrayList<>();
-        for (ReduceRequest request : requests) {
-            ColumnReduction reduction = request.resolveBesideInput(source);
+        List<ColumnReduction> reductions = ReduceRequest.resolveBesideInput(source, requests);
+        columns.addAll(ReduceRequest.columns(source, requests));
+        for (ColumnReduction reduction : reductions) {
             output = Columns.append(source.spark(), output, reduction.result());
-            columns.add(source.frame().col(request.column()));
-            reductions.add(reduction);
         }
         return source.planRows(source.select(columns), new WithAllReduce(reductions, schema, output), output);
     }
