@@ -11,11 +11,16 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
 import java.util.stream.Collectors;
+import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import net.jqwik.api.PropertyDefaults;
 import net.jqwik.api.ShrinkingMode;
+import org.apache.spark.ml.linalg.SQLDataTypes;
+import org.apache.spark.ml.linalg.Vector;
+import org.apache.spark.ml.linalg.Vectors;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -34,6 +39,7 @@ class AgreesWithSparkIT {
     private static final List<String> VENDORS = List.of("nccl", "xccl", "hccl");
 
     private int tries;
+    private int sessions;
 
     @Property(tries = 6, seed = "1")
     void onScalars(@ForAll Random random) {
@@ -66,6 +72,56 @@ class AgreesWithSparkIT {
         RankedDataset ranks = Lockstep.on(input).ranks(random.nextInt(2, 5));
 
         cpuAndNextVendor().forEach(backend -> assertAgrees(ranks.backend(backend), reference, elements));
+    }
+
+    @Property(tries = 2, seed = "4")
+    void onDenseAndSparseVectors(@ForAll Random random) {
+        List<List<Row>> partitions = IntStream.range(0, 5)
+                .mapToObj(partition -> Stream.generate(() -> vectorAndItsElements(random))
+                        .limit(random.nextInt(4))
+                        .toList())
+                .toList();
+        StructType schema = new StructType().add("v", SQLDataTypes.VectorType()).add("elements", "array<double>");
+        Dataset<Row> input = Frames.of(session(), schema, partitions);
+        List<ReduceOp> ops = List.of(ReduceOp.SUM, ReduceOp.AVG, ReduceOp.PRODUCT, ReduceOp.MIN, ReduceOp.MAX);
+        Column[] aggregates = ops.stream()
+                .map(op -> aggregate(op, functions.col("col")).as(op.name()))
+                .toArray(Column[]::new);
+        List<Row> elements = input.selectExpr("posexplode(elements)")
+                .coalesce(1)
+                .groupBy("pos")
+                .agg(functions.count("col"), aggregates)
+                .orderBy("pos")
+                .collectAsList();
+        RankedDataset ranks = Lockstep.on(input).ranks(random.nextInt(2, 5));
+        Reduction[] reductions =
+                ops.stream().map(op -> Reduction.of(op, "v").as(op.name())).toArray(Reduction[]::new);
+
+        List<Row> rows = new ArrayList<>(ranks.allReduce(reductions).collectAsList());
+        rows.addAll(ranks.withAllReduce(reductions).collectAsList());
+        for (ReduceOp op : ops) {
+            assertThat(rows).allSatisfy(row -> assertSame(elementsOf(List.of(row), op.name()), elements, op.name()));
+        }
+        assertSame(elementsOf(ranks.reduceScatter(ReduceOp.AVG, "v").collectAsList(), "v"), elements, "AVG");
+    }
+
+    private static Row vectorAndItsElements(Random random) {
+        if (random.nextInt(5) == 0) {
+            return RowFactory.create(null, null);
+        }
+        double[] values = DoubleStream.generate(() -> random.nextInt(3) == 0 ? 0 : RandomColumn.powerOfTwo(random))
+                .limit(LENGTH)
+                .toArray();
+        Vector dense = Vectors.dense(values);
+        return RowFactory.create(random.nextBoolean() ? dense : dense.toSparse(), values);
+    }
+
+    private static List<Object> elementsOf(List<Row> rows, String vector) {
+        return rows.stream()
+                .flatMapToDouble(
+                        row -> DoubleStream.of(row.<Vector>getAs(vector).toArray()))
+                .<Object>mapToObj(Double::valueOf)
+                .toList();
     }
 
     private List<String> cpuAndNextVendor() {
@@ -102,11 +158,16 @@ class AgreesWithSparkIT {
                         .toArray()));
     }
 
-    private static Dataset<Row> table(Random random, boolean arrays) {
+    private SparkSession session() {
         SparkSession spark = Sessions.local();
-        spark.conf().set("spark.sql.ansi.enabled", random.nextBoolean());
+        spark.conf().set("spark.sql.ansi.enabled", sessions++ % 2 == 0);
         spark.conf().set("spark.sql.codegen.wholeStage", false);
         spark.conf().set(Devices.LIBRARY_PATH, Devices.folder());
+        return spark;
+    }
+
+    private Dataset<Row> table(Random random, boolean arrays) {
+        SparkSession spark = session();
         double nulls = random.nextBoolean() ? 0.1 : 0.7;
         List<List<Row>> partitions = new ArrayList<>();
         for (int left = random.nextInt(6); left > 0; left--) {

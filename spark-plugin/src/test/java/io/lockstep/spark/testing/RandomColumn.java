@@ -33,7 +33,7 @@ public record RandomColumn(String name, String type, List<ReduceOp> ops, Functio
             new RandomColumn("digit", "int", List.of(PRODUCT), random -> random.nextInt(1, 4)),
             new RandomColumn("f32", "float", List.of(SUM, AVG, MIN, MAX), random -> (float) powerOfTwo(random)),
             new RandomColumn("f64", "double", List.of(SUM, AVG, MIN, MAX, PRODUCT), RandomColumn::powerOfTwo),
-            new RandomColumn("price", "decimal(9,2)", List.of(SUM, MIN), random -> decimal(random, 29, 2)),
+            new RandomColumn("price", "decimal(9,2)", List.of(SUM, AVG, MIN), random -> decimal(random, 29, 2)),
             new RandomColumn("d18", "decimal(18,6)", List.of(SUM, AVG, MAX), random -> decimal(random, 59, 6)),
             new RandomColumn("d38", "decimal(38,9)", List.of(SUM, AVG, MIN, MAX), random -> decimal(random, 110, 9)),
             new RandomColumn("d20", "decimal(20,0)", List.of(MIN, MAX), random -> decimal(random, 64, 0)),
@@ -48,7 +48,8 @@ public record RandomColumn(String name, String type, List<ReduceOp> ops, Functio
         return random.nextDouble() < nulls ? null : value.apply(random);
     }
 
-    private static double powerOfTwo(Random random) {
+    /** Returns a small power of two of either sign, or now and then NaN, an infinity or zero. */
+    public static double powerOfTwo(Random random) {
         return random.nextInt(12) == 0
                 ? SPECIAL[random.nextInt(SPECIAL.length)]
                 : Math.scalb(random.nextBoolean() ? 1.0 : -1.0, random.nextInt(-4, 5));
