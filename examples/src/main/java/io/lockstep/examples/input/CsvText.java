@@ -2,12 +2,17 @@ package io.lockstep.examples.input;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.lockstep.examples.support.Terminal;
 import io.lockstep.examples.support.UsageException;
 import java.io.BufferedInputStream;
 import java.io.BufferedReader;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.InputStreamReader;
+import java.io.Reader;
+import java.io.Writer;
+import java.nio.charset.CharacterCodingException;
 import java.nio.charset.Charset;
 import java.util.Arrays;
 import java.util.zip.GZIPInputStream;
@@ -31,9 +36,28 @@ final class CsvText {
                 .setInputStream(startsWith(bytes, GZIP) ? new GZIPInputStream(bytes) : bytes)
                 .setByteOrderMarks(ByteOrderMark.UTF_8, ByteOrderMark.UTF_16LE, ByteOrderMark.UTF_16BE)
                 .get();
-        // Numbers are ASCII, so an 8-bit encoding that is taken for UTF-8 can garble only names and excluded text.
+        // Only the last byte may show that a file is not UTF-8, and a pipe cannot be read twice.
+        byte[] content = marked.readAllBytes();
         Charset charset = marked.hasBOM() ? Charset.forName(marked.getBOMCharsetName()) : UTF_8;
-        return new BufferedReader(new InputStreamReader(marked, charset));
+        if (!isValid(content, charset)) {
+            if (marked.hasBOM()) {
+                throw new UsageException(
+                        "this is marked as " + charset + ", but has bytes that are not: save it again in UTF-8");
+            }
+            Terminal.say("The file is not UTF-8, so it is read as Windows-1252. If it is not that, save it in UTF-8");
+            charset = Charset.forName("windows-1252");
+        }
+        return new BufferedReader(new InputStreamReader(new ByteArrayInputStream(content), charset));
+    }
+
+    private static boolean isValid(byte[] content, Charset charset) throws IOException {
+        // Given a decoder, a reader reports bad bytes. Given a charset, it would turn them all into one character.
+        try (Reader text = new InputStreamReader(new ByteArrayInputStream(content), charset.newDecoder())) {
+            text.transferTo(Writer.nullWriter());
+            return true;
+        } catch (CharacterCodingException e) {
+            return false;
+        }
     }
 
     private static boolean startsWith(InputStream bytes, byte[] magic) throws IOException {

@@ -3,7 +3,7 @@ package io.lockstep.examples.input;
 import static org.apache.spark.sql.functions.expr;
 import static org.apache.spark.sql.functions.lit;
 import static org.apache.spark.sql.functions.not;
-import static org.apache.spark.sql.functions.regexp_replace;
+import static org.apache.spark.sql.functions.udf;
 
 import io.lockstep.examples.support.UsageException;
 import java.util.List;
@@ -11,6 +11,8 @@ import java.util.stream.IntStream;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.api.java.UDF1;
+import org.apache.spark.sql.types.DataTypes;
 import org.jspecify.annotations.Nullable;
 
 /** The checked rows of a {@link ParquetFile}. */
@@ -24,10 +26,8 @@ final class ParquetTable implements Table {
         int label = Columns.label(file.names(), labelName);
         this.file = file;
         features = Columns.features(file.kept(), label);
-        Column text = label < 0 ? lit("") : file.column(label).cast("string");
-        Dataset<Row> all = file.select(
-                features,
-                List.of(regexp_replace(text, Labels.WHOLE_NUMBER, "$1").as("label")));
+        Column text = label < 0 ? lit("") : plain(file.column(label).cast("string"));
+        Dataset<Row> all = file.select(features, List.of(text.as("label")));
         file.checkValues(all, features, skipMissing);
         Column unlabelled = expr("label IS NULL OR label = 'NaN'");
         if (labelName != null && !skipMissing) {
@@ -40,6 +40,11 @@ final class ParquetTable implements Table {
                 : all;
         rowCount = placed.count();
         Input.reportSkipped(skipMissing ? all.count() : rowCount, rowCount);
+    }
+
+    private static Column plain(Column label) {
+        UDF1<@Nullable String, @Nullable String> plain = text -> text == null ? null : Labels.plain(text);
+        return udf(plain, DataTypes.StringType).apply(label);
     }
 
     @Override

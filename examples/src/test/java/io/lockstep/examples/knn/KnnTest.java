@@ -37,6 +37,22 @@ class KnnTest extends ExampleTestBase {
     }
 
     @Test
+    void takesBothWaysToStoreAnAccentForOneLabel() throws IOException {
+        // Each row's neighbour is the other of its pair, and only the first pair agrees.
+        Path text = csv("x,label\n0,\u00e9\n1,e\u0301\n10,\u00e9\n11,\u00e8\n");
+        Path binary = parquet(
+                "rows",
+                spark.read()
+                        .option("header", true)
+                        .schema("x int, label string")
+                        .csv(text.toString()));
+        for (Path input : List.of(text, binary)) {
+            assertThat(run("--input", input, "--label", "label").value("same label"))
+                    .isEqualTo("2");
+        }
+    }
+
+    @Test
     void agreesWithAPlainSearchOnGeneratedData() {
         double[][] rows = Blobs.generate(4000, 10).features().toArray(double[][]::new);
         double sum = 0;

@@ -9,6 +9,7 @@ import io.lockstep.examples.input.Blobs;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -66,6 +67,22 @@ class StandardizeTest extends ExampleTestBase {
         assertThat(outcome.value("mean")).endsWith("mean 0.1, deviation 0, constant");
         assertThat(Files.readAllLines(saved))
                 .containsExactly("row,a.b,mean,id", "\"x, y\",-1.0,0.0,7", "NA,,0.0,8", "z,1.0,0.0,9");
+    }
+
+    @Test
+    void keepsTheTextOfAFileThatExcelSavedOnWindows() throws IOException {
+        byte[] bytes = "größe;ort\n1;Köln €\n3;Käln\n".getBytes("windows-1252");
+        Path saved = folder.resolve("scaled.csv");
+        Outcome outcome = run("--input", Files.write(folder.resolve("ansi.csv"), bytes), "--output", saved);
+        assertThat(outcome.err()).contains("read as Windows-1252");
+        assertThat(Files.readAllLines(saved)).containsExactly("größe,ort", "-1.0,Köln €", "1.0,Käln");
+    }
+
+    @Test
+    void refusesBytesThatBelieTheByteOrderMark() throws IOException {
+        Path input = csv("\ufeffx,y\n1,");
+        Files.write(input, new byte[] {(byte) 0xe9, '\n'}, StandardOpenOption.APPEND);
+        run("--input", input).assertRefused("marked as UTF-8");
     }
 
     @Test
