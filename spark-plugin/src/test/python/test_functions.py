@@ -11,6 +11,8 @@ from pyspark.sql.functions import spark_partition_id
 
 import lockstep
 
+pytestmark = pytest.mark.connect
+
 
 def centre(group, batches):
     rows = pd.concat(batches)

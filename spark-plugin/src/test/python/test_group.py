@@ -61,6 +61,7 @@ LAYOUTS = {
 }
 
 
+@pytest.mark.connect
 def test_the_example_of_the_manual(spark):
     results = lockstep.run(spark, 4, lambda group: group.all_reduce(np.ones(3), "sum"))
     assert [list(result) for result in results] == [[4, 4, 4]] * 4
@@ -216,6 +217,7 @@ def test_a_block_that_raises_starts_none_of_its_calls(on_ranks):
         assert_array_equal(group.all_reduce(array), [W, W])
 
 
+@pytest.mark.connect
 def test_objects(on_ranks):
     @on_ranks(W)
     def _(group):
@@ -243,12 +245,38 @@ def test_subgroups_work_on_threads_of_their_own(on_ranks):
             assert list(sums) == [{[1, 1, 5, 5][group.rank]}, {[2, 4, 2, 4][group.rank]}]
 
 
+@pytest.mark.parametrize("count", [W * 131_072, W * 131_072 + 1, 3 * W * 131_072])
+def test_large_calls_in_place_whichever_way_each_rank_makes_them(on_ranks, count):
+    """The counts lie around the size from which these calls go in pieces."""
+
+    @on_ranks(W)
+    def _(group):
+        rank, parts = group.rank, everybodys(count)
+        ways = [(layout, False) for layout in LAYOUTS.values()] + [(LAYOUTS["plain"], True), (pooled, True)]
+        for layout, async_op in ways[rank:] + ways[:rank]:
+            for call, arguments, expected in [
+                (group.all_reduce, ["sum"], sum(parts)),
+                (group.functional.all_reduce, ["min"], np.min(parts, axis=0)),
+                (group.reduce, ["sum", 2], sum(parts) if rank == 2 else parts[rank]),
+                (group.broadcast, [1], parts[1]),
+                (group.exclusive_scan, [], sum(parts[:rank], 0 * parts[0])),
+            ]:
+                result = call(layout(group, parts[rank]), *arguments, async_op=async_op)
+                assert_array_equal(result.wait() if async_op else result, expected)
+        with group.grouped():
+            works = [group.all_reduce(values(rank, n), async_op=True) for n in (1, count, 2, 3, count, 4)]
+        for work in works:
+            assert_array_equal(work.wait(), sum(everybodys(len(work.wait()))))
+        assert [record.sequence for record in group.history()] == list(range(1, 5 * len(ways) + 7))
+        assert group.history()[0].bytes == 8 * count
+
+
 def test_arrays_that_outgrow_the_first_mapping(on_ranks):
     @on_ranks(2)
     def _(group):
         small = pooled(group, np.ones(4))
-        large = group.all_reduce(np.arange(9_000_000.0))
-        assert_array_equal(large, 2 * np.arange(9_000_000.0))
+        large = group.functional.all_gather(np.arange(4_000_000.0))
+        assert_array_equal(large, np.tile(np.arange(4_000_000.0), 2))
         assert_array_equal(group.all_reduce(small), [2] * 4)
 
 

@@ -87,11 +87,12 @@ def test_an_array_that_is_still_being_written_is_refused(on_ranks):
                 group.all_reduce(array, async_op=True)
 
 
-def test_ranks_that_disagree_see_both_calls_and_keep_their_arrays(on_ranks):
+@pytest.mark.parametrize("counts", [(100, 200), (100, 300_000), (524_288, 786_432)])
+def test_ranks_that_disagree_see_both_calls_and_keep_their_arrays(on_ranks, counts):
     @on_ranks(2)
     def _(group):
-        array = np.ones(100 + 100 * group.rank)
-        with pytest.raises(lockstep.CollectiveError, match=r"(?s)100.*200"):
+        array = np.ones(counts[group.rank])
+        with pytest.raises(lockstep.CollectiveError, match=rf"(?s){counts[0]}\b.*{counts[1]}\b"):
             group.all_reduce(array)
         assert array.max() == 1
         with pytest.raises(lockstep.CollectiveError, match="since the group has failed"):
@@ -155,6 +156,7 @@ def parse(row):
     raise ValueError(f"bad row {row}")
 
 
+@pytest.mark.connect
 def test_an_exception_reaches_the_driver_with_its_traceback_and_releases_the_others(spark, tmp_path):
     def train(group):
         group.barrier()
@@ -212,6 +214,7 @@ def test_a_result_that_cannot_be_right_fails_the_job(spark, function, message):
         lockstep.run(spark, 1, function)
 
 
+@pytest.mark.connect
 def test_mistakes_on_the_driver(spark):
     with pytest.raises(TypeError, match="Invalid function 3"):
         lockstep.run(spark, 2, 3)

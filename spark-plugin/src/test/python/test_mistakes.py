@@ -9,6 +9,8 @@ from pyspark.sql import SparkSession
 import lockstep
 from lockstep import Reduction
 
+pytestmark = pytest.mark.connect
+
 
 @pytest.fixture
 def df(spark):

@@ -63,6 +63,7 @@ def test_the_tour_runs_and_draws_its_plot(manager):
     assert sum("image/png" in output.get("data", {}) for output in outputs) == 1
 
 
+@pytest.mark.connect
 def test_interrupting_a_cell_frees_every_slot(manager, request, tmp_path):
     is_remote = request.config.getoption("--connect")
     session = f"remote({request.getfixturevalue('connect_url')!r})" if is_remote else "master('local[4]')"

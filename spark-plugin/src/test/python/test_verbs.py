@@ -11,6 +11,8 @@ from pyspark.sql import functions
 import lockstep
 from lockstep import Reduction
 
+pytestmark = pytest.mark.connect
+
 
 @pytest.fixture
 def numbers(spark):

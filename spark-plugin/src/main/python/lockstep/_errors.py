@@ -18,7 +18,7 @@ _SPELLINGS = {
     "async()": "async_op=True",
 }
 _JAVA = re.compile("|".join(map(re.escape, _SPELLINGS)))
-_JVM_NOISE = re.compile(r"\s+at [\w$./<>]+\(.*\)$|\s+\.\.\. \d+ more$|\s+Suppressed: .*SentAsText")
+_JVM_NOISE = re.compile(r"\s+at [\w$./<>]+\(.*\)$|\s+\.\.\. \d+ more$")
 _FAILURE = "io.lockstep.CollectiveException: "
 
 

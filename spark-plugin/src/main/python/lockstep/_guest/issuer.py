@@ -10,12 +10,13 @@ from lockstep import _checks, _permutation, _reduction
 from lockstep._guest import wire
 from lockstep._guest.link import Link
 from lockstep._guest.memory import Pool
-from lockstep._guest.staging import Staging
+from lockstep._guest.staging import IN_PLACE, Staging
 from lockstep._guest.work import Ledger, Work
 
 # In the order of the Java enum ReduceOp.
 _OPS = {name: code for code, name in enumerate(("sum", "product", "min", "max", "avg", "band", "bor", "bxor"))}
 _SHIFT = -1
+_PIECE_BYTES_FOR_EACH_RANK = 1 << 20
 
 
 class Issuer:
@@ -60,20 +61,41 @@ class Issuer:
             staging = Staging(self.pool, kind, out, source)
             if self.ledger.pending:
                 self.ledger.settle_before(staging, in_open_group=self.depth > 0)
-            staging.copy_in()
+            piece = self._piece_count(staging) if kind in IN_PLACE else 0
+            window = staging.through_window(piece) if piece and not async_op else None
+            if window is None:
+                staging.copy_in()
         except Exception:
             self._refuse(kind)
             raise
-        if not async_op:
-            self.link.request((wire.TENSORS, self.number, 0, kind, code, peer, tag, *staging.words, *more))
+        if piece:
+            dtype, offset, count = staging.only_tensor()
+            tensor = (offset, count) if window is None else (window.offset, piece)
+            command, words = wire.PIECEWISE, [kind, code, peer, piece, count, dtype, *tensor]
+        else:
+            command, words = wire.TENSORS, [kind, code, peer, tag, *staging.words, *more]
+        if async_op:
+            work = self.ledger.add(staging, finish or (lambda offset, count: result))
+            work._is_receive = kind == wire.RECV
+            with self._handing_over(work):
+                self.request(command, work._number, *words)
+            return work
+        reply = self.link.request((command, self.number, 0, *words))
+        if window is None:
             staging.copy_out()
-            self.catch_up()
-            return result if finish is None else finish(0, 0)
-        work = self.ledger.add(staging, finish or (lambda offset, count: result))
-        work._is_receive = kind == wire.RECV
-        with self._handing_over(work):
-            self.request(wire.TENSORS, work._number, kind, code, peer, tag, *staging.words, *more)
-        return work
+        else:
+            while reply.words:
+                window.advance()
+                reply = self.link.request((wire.NEXT_PIECE,))
+            window.finish()
+        self.catch_up()
+        return result if finish is None else finish(0, 0)
+
+    def _piece_count(self, staging: Staging) -> int:
+        """Returns 0 for a call that goes whole. Ranks must agree, so this goes by nothing but the size."""
+        array = staging.used[0][0]
+        most = _PIECE_BYTES_FOR_EACH_RANK * self.size
+        return most // array.itemsize if array.nbytes > most else 0
 
     def catch_up(self) -> None:
         """After a blocking call, the collectives before it have completed, so their results belong in place."""

@@ -10,11 +10,12 @@ from lockstep import _checks
 from lockstep._guest import arrays, wire
 from lockstep._guest.arrays import Array
 from lockstep._guest.memory import Block, Pool
+from lockstep._guest.window import Window
 
 # Stands for a side that a call does not have on this rank.
 NOTHING: Final = object()
 
-_IN_PLACE = {wire.ALL_REDUCE, wire.REDUCE, wire.BROADCAST, wire.SCAN, wire.EXCLUSIVE_SCAN}
+IN_PLACE = {wire.ALL_REDUCE, wire.REDUCE, wire.BROADCAST, wire.SCAN, wire.EXCLUSIVE_SCAN}
 _MAY_LIST_OUT = {wire.ALL_GATHER, wire.ALL_TO_ALL, wire.GATHER}
 _MAY_LIST_INPUT = {wire.REDUCE_SCATTER, wire.ALL_TO_ALL, wire.SCATTER}
 _SINGLE = -1
@@ -37,13 +38,27 @@ class Staging:
         # Each array, and whether the JVM uses it where it is.
         self.outputs: list[tuple[Array, bool]] = []
         self.used: list[tuple[Array, bool]] = []
-        if kind in _IN_PLACE and out is not NOTHING and source is not NOTHING:
+        if kind in IN_PLACE and out is not NOTHING and source is not NOTHING:
             self._add_in_place(out, source)
         else:
             _check_forms(kind, out, source)
             self._add_side("out", out, kind in _MAY_LIST_OUT, is_output=True)
             self._add_side("input", source, kind in _MAY_LIST_INPUT, is_output=False)
         arrays.checked_outputs([array for array, _ in self.outputs])
+
+    def only_tensor(self) -> list[int]:
+        """For a call in place: its type, offset and count."""
+        start = self.words.index(_SINGLE) + 1
+        return self.words[start : start + 3]
+
+    def through_window(self, count: int) -> Window | None:
+        """For a call in place: in place of `copy_in`, if its array is to be copied and can be taken in pieces."""
+        if not self._copies:
+            return None
+        like, source, out, _ = self._copies[0]
+        if not all(array is None or array.flags.c_contiguous for array in (source, out)):
+            return None
+        return Window(self._pool, like.dtype, count, source, out)
 
     def copy_in(self) -> None:
         if not self._copies:

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import os
-import select
 import socket
 import struct
-import time
 from array import array
 from collections.abc import Sequence
 from typing import Final, NamedTuple
@@ -16,8 +14,8 @@ from lockstep._errors import CollectiveError, respelled
 PROTOCOL: Final = 1
 
 # These follow the order of the Java enums Command and CallKind.
-(DESCRIBE, TENSORS, OBJECTS, SKIP, ALLOCATE, FREE, AWAIT, COLLECT, GROUP_START) = range(9)
-(GROUP_END, GROUPED, GROUPED_END, SPLIT, HISTORY, SUMMARY, BYTES_SENT, ABORT, CLOSE) = range(9, 18)
+(DESCRIBE, TENSORS, PIECEWISE, NEXT_PIECE, OBJECTS, SKIP, ALLOCATE, FREE, AWAIT, COLLECT, GROUP_START) = range(11)
+(GROUP_END, GROUPED, GROUPED_END, SPLIT, HISTORY, SUMMARY, BYTES_SENT, ABORT, CLOSE) = range(11, 20)
 (BARRIER, ALL_REDUCE, BROADCAST, ALL_GATHER, REDUCE_SCATTER, PERMUTE, REDUCE) = range(7)
 (GATHER, SCATTER, ALL_TO_ALL, SCAN, EXCLUSIVE_SCAN, SEND, RECV) = range(7, 14)
 
@@ -26,8 +24,6 @@ LONGEST_BLOB: Final = 2**31 - 17
 _OK, _BAD_ARGUMENT, _BAD_STATE = range(3)
 _WORD = 8
 _JUST_OK = array("q", [1, 0, _OK]).tobytes()
-# Waking from a sleep can take longer than a small call does.
-_SECONDS_TO_POLL = 200e-6
 
 
 class Reply(NamedTuple):
@@ -50,8 +46,6 @@ class Connection:
 
     def __init__(self, socket_id: int) -> None:
         self._socket = socket.socket(socket.AF_UNIX)
-        self._poll = select.poll()
-        self._poll.register(self._socket, select.POLLIN)
         self._socket.settimeout(None)
         self._socket.connect(f"\0lockstep-{socket_id:x}")
         _, user, _ = struct.unpack("iII", self._socket.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
@@ -70,9 +64,7 @@ class Connection:
             self._socket.sendall(array("q", [len(blob)]), socket.MSG_NOSIGNAL)
             if blob:
                 self._socket.sendall(blob, socket.MSG_NOSIGNAL)
-        deadline = time.perf_counter() + _SECONDS_TO_POLL
-        while not self._poll.poll(0) and time.perf_counter() < deadline:
-            os.sched_yield()
+        # Polling would be no faster, and with few cores it lets two ranks' workers end up on the same one.
         start = self._socket.recv(len(_JUST_OK))
         return _EMPTY if start == _JUST_OK else self._read_reply(start)
 

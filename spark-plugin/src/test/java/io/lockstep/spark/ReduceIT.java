@@ -157,6 +157,10 @@ class ReduceIT {
 
         assertThat(Frames.texts(ranks.allReduce(SUM, "r.id"))).containsExactly("0 5", "1 5");
         assertThat(Frames.texts(ranks.withAllReduce(MIN, "r.id"))).containsExactly("0 2", "1 2", "2 2", "3 2");
+        assertThat(Lockstep.on(joined.where("r.id is not null"))
+                        .ranks(4, "r.id")
+                        .run((group, rows) -> rows.hasNext()))
+                .containsExactly(false, false, true, true);
     }
 
     @Test

@@ -29,6 +29,7 @@ public final class Operation {
     private int peer;
     private int tag;
     private @Nullable List<TensorView> results;
+    private @Nullable Pieces pieces;
     private long historyIndex;
     private boolean staged;
 
@@ -41,6 +42,7 @@ public final class Operation {
         permutation = NO_PAIRS;
         root = 0;
         results = null;
+        pieces = null;
         staged = false;
         return this;
     }
@@ -78,6 +80,15 @@ public final class Operation {
     /** Returns the list of {@link #sizedBySenders}, or null if the caller gave the outputs. */
     public @Nullable List<TensorView> results() {
         return results;
+    }
+
+    public Operation pieces(Pieces newPieces) {
+        pieces = newPieces;
+        return this;
+    }
+
+    public @Nullable Pieces pieces() {
+        return pieces;
     }
 
     public Operation op(ReduceOp newOp) {

@@ -80,6 +80,10 @@ public final class EngineDispatcher implements Dispatcher {
         if (Sizing.isNeeded(calls)) {
             sizing.askSenders(calls, host);
         }
+        if (Piecewise.isNeeded(calls)) {
+            Piecewise.run(calls, host);
+            return;
+        }
         BackendDriver other = driver;
         if (other == null) {
             host.run(calls);

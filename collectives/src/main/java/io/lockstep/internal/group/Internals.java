@@ -1,8 +1,13 @@
 package io.lockstep.internal.group;
 
 import io.lockstep.AsyncCollectives;
+import io.lockstep.CallKind;
 import io.lockstep.CollectiveException;
 import io.lockstep.ProcessGroup;
+import io.lockstep.ReduceOp;
+import io.lockstep.Tensor;
+import io.lockstep.Work;
+import io.lockstep.internal.call.Pieces;
 import io.lockstep.internal.cpu.CpuBackend;
 import io.lockstep.internal.dispatch.EngineDispatcher;
 import java.util.Optional;
@@ -21,6 +26,14 @@ public final class Internals {
     /** Returns the blocking calls in the shape of the async ones. Their work has always completed. */
     public static AsyncCollectives blockingCallsOf(ProcessGroup group) {
         return new TensorCalls(rankOf(group).issuer(), true);
+    }
+
+    /** Makes a call in place on a host tensor. Only the tensor's type and count are used, and the pieces' memory. */
+    public static Work inPieces(
+            ProcessGroup group, boolean blocking, CallKind kind, Tensor whole, ReduceOp op, int root, Pieces pieces) {
+        Issuer issuer = rankOf(group).issuer();
+        return issuer.issue(
+                issuer.begin(kind, blocking).inPlace(whole).op(op).root(root).pieces(pieces));
     }
 
     /** Spends the number of a collective that was refused before it reached the group. */

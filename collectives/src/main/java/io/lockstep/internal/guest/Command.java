@@ -6,6 +6,9 @@ enum Command {
     DESCRIBE,
     /** See {@link TensorRequest}. */
     TENSORS,
+    /** See {@link PiecewiseRequest}, as for the next. */
+    PIECEWISE,
+    NEXT_PIECE,
     /** See {@link ObjectRequest}. */
     OBJECTS,
     /** Spends a collective's number. */

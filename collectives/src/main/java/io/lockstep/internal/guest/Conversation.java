@@ -7,8 +7,6 @@ import java.util.List;
 
 /** Answers one thread of a guest, on one thread of ours, so that the group's rules for threads hold for the guest too. */
 final class Conversation {
-    private static final List<Command> COMMANDS = List.of(Command.values());
-
     private final Wire wire;
     private final List<ProcessGroup> groups;
     private final GuestMemory memory;
@@ -41,7 +39,7 @@ final class Conversation {
     void serve() {
         while (true) {
             Request request = wire.read();
-            Command command = COMMANDS.get(request.nextInt());
+            Command command = request.nextCommand();
             if (command == Command.GROUPED_END) {
                 if (request.blobs().isEmpty()) {
                     return;
@@ -68,6 +66,7 @@ final class Conversation {
         return switch (command) {
             case DESCRIBE -> Reports.describe(group, request.nextLong());
             case TENSORS -> after(() -> TensorRequest.run(group, request, memory, works));
+            case PIECEWISE -> after(() -> PiecewiseRequest.run(group, request, memory, works, wire));
             case OBJECTS -> ObjectRequest.run(group.objects(), request);
             case SKIP -> after(() -> Internals.skipCollective(group));
             case ALLOCATE -> Reply.ok().add(memory.allocate(request.nextLong()));
@@ -77,7 +76,7 @@ final class Conversation {
             case GROUP_START -> after(group::groupStart);
             case GROUP_END -> after(group::groupEnd);
             case GROUPED -> after(() -> grouped(group, request.nextLong()));
-            case GROUPED_END -> throw new AssertionError(command);
+            case GROUPED_END, NEXT_PIECE -> throw new UnsupportedOperationException(command + " is out of turn");
             case SPLIT -> Reply.ok().add(enrol(group.split(request.nextInt(), request.nextInt())));
             case HISTORY -> Reports.history(group);
             case SUMMARY -> Reports.summary(group);

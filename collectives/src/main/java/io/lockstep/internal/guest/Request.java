@@ -3,12 +3,16 @@ package io.lockstep.internal.guest;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.lockstep.CallKind;
+import io.lockstep.DType;
 import io.lockstep.Permutation;
 import io.lockstep.ReduceOp;
+import io.lockstep.Tensor;
 import java.util.List;
 
 /** A guest's message: words that are read in turn, and blobs. */
 final class Request {
+    private static final List<Command> COMMANDS = List.of(Command.values());
+    private static final List<DType> DTYPES = List.of(DType.values());
     private static final List<CallKind> KINDS = List.of(CallKind.values());
     private static final List<ReduceOp> OPS = List.of(ReduceOp.values());
     private static final int SHIFT = -1;
@@ -32,6 +36,15 @@ final class Request {
 
     int nextInt() {
         return Math.toIntExact(nextLong());
+    }
+
+    Command nextCommand() {
+        return COMMANDS.get(nextInt());
+    }
+
+    /** Reads a type, an offset and a count. */
+    Tensor nextTensor(GuestMemory memory) {
+        return memory.tensor(DTYPES.get(nextInt()), nextLong(), nextLong());
     }
 
     CallKind nextKind() {

@@ -2,7 +2,6 @@ package io.lockstep.internal.guest;
 
 import io.lockstep.AsyncCollectives;
 import io.lockstep.CallKind;
-import io.lockstep.DType;
 import io.lockstep.ProcessGroup;
 import io.lockstep.ReduceOp;
 import io.lockstep.Tensor;
@@ -18,7 +17,6 @@ import java.util.List;
  * output is sized by its source.
  */
 final class TensorRequest {
-    private static final List<DType> DTYPES = List.of(DType.values());
     private static final int SINGLE = -1;
 
     private record Side(List<Tensor> list, boolean isSingle) {
@@ -78,7 +76,7 @@ final class TensorRequest {
         int count = request.nextInt();
         List<Tensor> tensors = new ArrayList<>();
         while (tensors.size() < (count == SINGLE ? 1 : count)) {
-            tensors.add(memory.tensor(DTYPES.get(request.nextInt()), request.nextLong(), request.nextLong()));
+            tensors.add(request.nextTensor(memory));
         }
         return new Side(tensors, count == SINGLE);
     }

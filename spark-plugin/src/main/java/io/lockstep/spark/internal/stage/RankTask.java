@@ -1,6 +1,5 @@
 package io.lockstep.spark.internal.stage;
 
-import io.lockstep.CollectiveException;
 import io.lockstep.ProcessGroup;
 import io.lockstep.spark.internal.compat.ScalaBridge;
 import io.lockstep.spark.internal.settings.Settings;
@@ -57,7 +56,7 @@ final class RankTask extends AbstractFunction1<Iterator<InternalRow>, Iterator<T
         }
     }
 
-    private static CollectiveException fail(ProcessGroup group, Throwable error) {
+    private static RuntimeException fail(ProcessGroup group, Throwable error) {
         group.abort(Failures.describe(error));
         return Failures.blame(group.rank(), error);
     }

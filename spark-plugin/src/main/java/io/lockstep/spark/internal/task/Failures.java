@@ -1,8 +1,6 @@
 package io.lockstep.spark.internal.task;
 
 import io.lockstep.CollectiveException;
-import java.io.NotSerializableException;
-import java.io.ObjectOutputStream;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
@@ -31,10 +29,8 @@ public final class Failures {
     }
 
     /** Returns the exception that a task ends with, which always names the rank that is to blame. */
-    public static CollectiveException blame(int rank, Throwable error) {
-        CollectiveException failure = withRank(rank, error);
-        failure.addSuppressed(new SentAsText());
-        return failure;
+    public static RuntimeException blame(int rank, Throwable error) {
+        return error instanceof PortableFailure blamed ? blamed : new PortableFailure(withRank(rank, error));
     }
 
     private static CollectiveException withRank(int rank, Throwable error) {
@@ -67,21 +63,5 @@ public final class Failures {
         return Stream.iterate(error, Objects::nonNull, Throwable::getCause)
                 .limit(MAX_CAUSES)
                 .toList();
-    }
-
-    /**
-     * Makes Spark send a failure as text, which is all that it reports of a barrier task. The driver cannot load an
-     * exception's class from a jar that was added to a running session, and would say only "UnknownReason".
-     */
-    private static final class SentAsText extends RuntimeException {
-        private static final long serialVersionUID = 1L;
-
-        SentAsText() {
-            super("the driver gets this failure as text", null, false, false);
-        }
-
-        private void writeObject(ObjectOutputStream unused) throws NotSerializableException {
-            throw new NotSerializableException(getMessage());
-        }
     }
 }

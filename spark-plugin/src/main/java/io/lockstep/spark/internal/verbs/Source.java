@@ -97,7 +97,7 @@ public record Source(
         StructType schema = frame.select(columns.toArray(Column[]::new)).schema();
         ColumnRouter router = null;
         if (routeBy != null) {
-            selected.add(frame.col(routeBy).cast("long"));
+            selected.add(Columns.named(frame, routeBy).cast("long"));
             router = new ColumnRouter(routeBy, schema.length(), ranks.getAsInt());
         }
         Dataset<Row> input = frame.select(selected.toArray(Column[]::new));

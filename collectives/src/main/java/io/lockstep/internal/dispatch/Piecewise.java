@@ -1,0 +1,51 @@
+package io.lockstep.internal.dispatch;
+
+import io.lockstep.internal.call.Operation;
+import io.lockstep.internal.call.Pieces;
+import io.lockstep.internal.cpu.CpuBackend;
+import java.util.List;
+
+/** Runs host calls of which some come in {@link Pieces}. */
+final class Piecewise {
+    private Piecewise() {}
+
+    static boolean isNeeded(List<Operation> calls) {
+        for (int i = 0; i < calls.size(); i++) {
+            if (calls.get(i).pieces() != null) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    static void run(List<Operation> calls, CpuBackend host) {
+        // The first pieces of calls that differ in length would agree.
+        host.compareSignatures(calls);
+        int start = 0;
+        for (int i = 0; i <= calls.size(); i++) {
+            Pieces pieces = i < calls.size() ? calls.get(i).pieces() : null;
+            if (start < i && (pieces != null || i == calls.size())) {
+                host.run(calls.subList(start, i));
+            }
+            if (pieces != null) {
+                run(calls.get(i), pieces, host);
+                start = i + 1;
+            }
+        }
+    }
+
+    private static void run(Operation whole, Pieces pieces, CpuBackend host) {
+        long total = whole.in().first().count();
+        Operation part = new Operation();
+        try {
+            for (long from = 0; from < total; from += pieces.count()) {
+                part.begin(whole.kind(), whole.sequence()).op(whole.op()).root(whole.root());
+                part.inPlace(pieces.source().piece(from, Math.min(pieces.count(), total - from)));
+                part.pin();
+                host.run(List.of(part));
+            }
+        } finally {
+            part.release();
+        }
+    }
+}

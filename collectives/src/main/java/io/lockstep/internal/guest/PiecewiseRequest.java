@@ -1,0 +1,50 @@
+package io.lockstep.internal.guest;
+
+import io.lockstep.CallKind;
+import io.lockstep.Device;
+import io.lockstep.ProcessGroup;
+import io.lockstep.ReduceOp;
+import io.lockstep.Tensor;
+import io.lockstep.Work;
+import io.lockstep.internal.call.Pieces;
+import io.lockstep.internal.group.Internals;
+
+/**
+ * A large call in place, which a guest may copy through a window that stays in the processor's cache. Its words are the
+ * work's number or 0 to block, the kind, the op, the root, the elements in a piece, those in all, and a tensor. That is
+ * either the whole, or for a blocking call a window that holds the first piece. A reply with a word then says that the
+ * window has its result, and the guest answers {@link Command#NEXT_PIECE} once it has filled it again.
+ */
+final class PiecewiseRequest {
+    private PiecewiseRequest() {}
+
+    static void run(ProcessGroup group, Request request, GuestMemory memory, GuestWork works, Wire wire) {
+        long id = request.nextLong();
+        CallKind kind = request.nextKind();
+        ReduceOp op = request.nextOp();
+        int root = request.nextInt();
+        long pieceCount = request.nextLong();
+        long total = request.nextLong();
+        Tensor given = request.nextTensor(memory);
+        Pieces.Source source = given.count() == total
+                ? given::slice
+                : (from, count) -> {
+                    if (from > 0) {
+                        awaitNextPiece(wire);
+                    }
+                    return given.slice(0, count);
+                };
+        Tensor whole = Tensor.wrap(Device.CPU, given.address(), given.dtype(), total);
+        Work work = Internals.inPieces(group, id == 0, kind, whole, op, root, new Pieces(pieceCount, source));
+        if (id != 0) {
+            works.add(id, work);
+        }
+    }
+
+    private static void awaitNextPiece(Wire wire) {
+        wire.write(Reply.ok().add(1));
+        if (wire.read().nextCommand() != Command.NEXT_PIECE) {
+            throw new IllegalStateException("The guest process broke off its call");
+        }
+    }
+}
