@@ -44,11 +44,15 @@ bool Waiter::pause() {
   if (passes == spins_) {
     yield_until_ = now + kTimeToYield;
     nap_ = kFirstNap;
+    if (spins_ > 0 && !stuck_.empty() && mover_.part_from(*stuck_[0].link, now)) {
+      return true;
+    }
   }
   if (now >= yield_until_) {
     return false;
   }
   sched_yield();
+  mover_.note_yield(now, Clock::now());
   return true;
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/health.h"
+#include "exchange/core_mover.h"
 #include "transport/link.h"
 
 namespace lockstep {
@@ -40,6 +41,7 @@ class Waiter {
   uint64_t idle_passes_ = 0;
   Instant yield_until_;
   Millis nap_{1};
+  CoreMover mover_;
   std::vector<Stuck> stuck_;
   std::vector<pollfd> fds_;
 };

@@ -36,6 +36,7 @@ struct Channel {
   alignas(kApart) std::atomic<bool> reader_overwriting;  // it is writing to a loan in the writer's heap
   alignas(kApart) std::atomic<bool> writer_asleep;
   std::atomic<bool> revoked;
+  alignas(kApart) std::atomic<int> writer_core;  // counted from 1, so that 0 is none
   alignas(kApart) std::array<Cell, kCellCount> cells;
 };
 

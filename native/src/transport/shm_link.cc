@@ -1,5 +1,6 @@
 #include "transport/shm_link.h"
 
+#include <sched.h>
 #include <sys/socket.h>
 
 namespace lockstep {
@@ -72,6 +73,7 @@ size_t ShmLink::write_to_ring(Bytes data, Access access) {
 }
 
 void ShmLink::publish(shm::Place place, ConstBytes payload, const Outstanding& notes) {
+  show_core();
   const uint32_t index = published_++ % shm::kCellCount;
   outstanding_[index] = notes;
   loans_ += notes.is_loan ? 1 : 0;
@@ -177,6 +179,15 @@ void ShmLink::wake_peer() {
   if (in_.writer_asleep.load(std::memory_order_relaxed) && in_.writer_asleep.exchange(false)) {
     const char ring = 0;
     send(socket_.get(), &ring, 1, MSG_NOSIGNAL);
+  }
+}
+
+bool ShmLink::shares_core() const { return in_.writer_core.load(std::memory_order_relaxed) == sched_getcpu() + 1; }
+
+void ShmLink::show_core() {
+  const int core = sched_getcpu() + 1;
+  if (out_.writer_core.load(std::memory_order_relaxed) != core) {
+    out_.writer_core.store(core, std::memory_order_relaxed);
   }
 }
 
