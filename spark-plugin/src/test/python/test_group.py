@@ -83,6 +83,24 @@ def test_every_type_with_every_op(on_ranks):
         assert_array_equal(group.all_reduce(values(group.rank, 9, "float64"), "AVG"), sum(everybodys(9)) / W)
 
 
+def test_a_repeated_call_sees_each_change_to_its_arguments(on_ranks):
+    @on_ranks(W)
+    def _(group):
+        for step in range(3):
+            for shape, dtype, op in [
+                (6, "int64", "sum"),
+                (6, "int64", "max"),
+                (6, "float64", "sum"),
+                ((2, 3), "int8", "sum"),
+            ]:
+                expected = functools.reduce(FOLDS[op], [part + step for part in everybodys(shape, dtype)])
+                assert_array_equal(group.all_reduce(values(group.rank, shape, dtype) + step, op), expected)
+        frozen = values(group.rank, 6)
+        frozen.flags.writeable = False
+        with pytest.raises(ValueError, match="read-only"):
+            group.all_reduce(frozen)
+
+
 def test_numbers_come_back_as_numbers(on_ranks):
     @on_ranks(W)
     def _(group):

@@ -24,6 +24,7 @@ from lockstep._permutation import Permutation
 _Value = TypeVar("_Value", bound="Array | float | np.generic")
 _Out = TypeVar("_Out", bound="Array | Arrays")
 _Shape: TypeAlias = int | tuple[int, ...]
+_NUMBERS = (int, float, np.generic)
 _JAVA_INT_MIN = -_checks.JAVA_INT_MAX - 1
 
 
@@ -71,7 +72,7 @@ class ProcessGroup:
     def all_reduce(self, array: _Value, op: str = "sum", *, async_op: Async) -> Work[_Value]: ...
     def all_reduce(self, array: _Value, op: str = "sum", *, async_op: bool = False) -> Any:
         """Replaces the array, on every rank, with the reduction of all ranks' arrays. It takes a number too."""
-        if isinstance(array, int | float | np.generic):
+        if isinstance(array, _NUMBERS):
             with self._issuer.checking(wire.ALL_REDUCE):
                 box = _boxed(array)
             unbox = (lambda *_: box[()]) if isinstance(array, np.generic) else (lambda *_: box.item())

@@ -10,6 +10,7 @@ from lockstep import _checks, _permutation, _reduction
 from lockstep._guest import wire
 from lockstep._guest.link import Link
 from lockstep._guest.memory import Pool
+from lockstep._guest.shortcuts import Shortcuts
 from lockstep._guest.staging import IN_PLACE, Staging
 from lockstep._guest.work import Ledger, Work
 
@@ -26,6 +27,7 @@ class Issuer:
         self.ledger = ledger
         self.number = number
         self.depth = 0
+        self._shortcuts = Shortcuts(link, pool, number)
         about = self.request(wire.DESCRIBE, wire.PROTOCOL)
         self.rank, self.size = about.words
         self.name, self.backend, self.device = about.texts()
@@ -56,6 +58,9 @@ class Issuer:
         finish: Callable[[int, int], Any] | None = None,
     ) -> Any:
         """Returns the result, or its Work. `finish` makes a result that cannot be given beforehand."""
+        is_plain = out is source and kind == wire.ALL_REDUCE and not async_op and not self.ledger.pending
+        if is_plain and self._shortcuts.repeat(out, op):
+            return result if finish is None else finish(0, 0)
         try:
             code = _OPS[op if op.__class__ is str and op in _OPS else _reduction.checked_op(op)]
             staging = Staging(self.pool, kind, out, source)
@@ -88,6 +93,8 @@ class Issuer:
                 window.advance()
                 reply = self.link.request((wire.NEXT_PIECE,))
             window.finish()
+        if is_plain:
+            self._shortcuts.learn(out, op, code)
         self.catch_up()
         return result if finish is None else finish(0, 0)
 

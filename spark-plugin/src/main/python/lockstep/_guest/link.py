@@ -26,16 +26,19 @@ class Link:
         _open.add(self)
 
     def request(self, words: Sequence[int], blobs: Sequence[bytes] = ()) -> wire.Reply:
+        return self.send(wire.header(words, len(blobs)), blobs, is_abort=words[0] == wire.ABORT)
+
+    def send(self, header: bytes, blobs: Sequence[bytes] = (), *, is_abort: bool = False) -> wire.Reply:
         connection = self.connection()
         try:
-            reply = connection.exchange(words, blobs)
+            reply = connection.exchange(header, blobs)
         except BaseException as error:
             # Such as a signal handler's exception. The reply is lost, and the call may still be running.
             del self._local.connection
             connection.close()
             if isinstance(error, ConnectionError):
                 raise CollectiveError(f"The group is gone, since its task has ended: {error}") from None
-            if words[0] != wire.ABORT:
+            if not is_abort:
                 self.abort(f"{type(error).__name__} broke into its call")
             raise
         if isinstance(reply, Exception):

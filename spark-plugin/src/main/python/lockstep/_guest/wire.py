@@ -37,6 +37,11 @@ class Reply(NamedTuple):
 _EMPTY = Reply((), ())
 
 
+def header(words: Sequence[int], blob_count: int) -> bytes:
+    """Returns a request up to its blobs."""
+    return array("q", [len(words), blob_count, *words]).tobytes()
+
+
 def failure(blamed: int, message: str) -> CollectiveError:
     return CollectiveError(respelled(message), None if blamed < 0 else blamed)
 
@@ -57,9 +62,9 @@ class Connection:
         os.set_inheritable(files[0], False)
         self.memory = os.fdopen(files[0], "r+b", buffering=0)
 
-    def exchange(self, words: Sequence[int], blobs: Sequence[bytes]) -> Reply | Exception:
+    def exchange(self, header: bytes, blobs: Sequence[bytes]) -> Reply | Exception:
         """Returns the JVM's refusal or failure. If this raises, the connection is of no more use."""
-        self._socket.sendall(array("q", [len(words), len(blobs), *words]), socket.MSG_NOSIGNAL)
+        self._socket.sendall(header, socket.MSG_NOSIGNAL)
         for blob in blobs:
             self._socket.sendall(array("q", [len(blob)]), socket.MSG_NOSIGNAL)
             if blob:
