@@ -18,6 +18,9 @@ final class PortableFailure extends RuntimeException {
     @Override
     public void printStackTrace(PrintWriter out) {
         Objects.requireNonNull(getCause()).printStackTrace(out);
+        for (Throwable note : getSuppressed()) {
+            out.println("\tSuppressed: " + note);
+        }
     }
 
     private Object writeReplace() {
