@@ -37,12 +37,6 @@
     <plugins>
       <plugin>
         <artifactId>maven-failsafe-plugin</artifactId>
-        <configuration>
-          <!-- It starts four executors. To save time it runs here only when it is named, as it is in CI. -->
-          <excludes>
-            <exclude>**/DevicesIT.java</exclude>
-          </excludes>
-        </configuration>
       </plugin>
     </plugins>
   </build>
