@@ -1,7 +1,9 @@
 """The group's calls on three ranks, against NumPy's own arithmetic."""
 
 import functools
+import itertools
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -192,6 +194,25 @@ def test_a_call_sees_the_results_of_earlier_async_calls(on_ranks):
             for work in works:
                 work.wait()
             assert not array.any()
+
+
+def test_a_send_or_another_group_sees_the_result_of_an_async_collective(on_ranks):
+    @on_ranks(2)
+    def _(group):
+        with group.split(group.rank) as alone:
+            for layout, by_send in itertools.product([LAYOUTS["plain"], pooled], [True, False]):
+                array, seen = layout(group, np.ones(2)), group.allocate([2])
+                # Rank 1 comes late, so that rank 0's all_reduce is still under way at its next call.
+                time.sleep(0.05 * group.rank)
+                works = [group.all_reduce(array, async_op=True)]
+                if by_send:
+                    works.append(group.send(array, group.rank, async_op=True))
+                    group.recv(seen, group.rank)
+                else:
+                    alone.all_gather(seen, array)
+                for work in works:
+                    work.wait()
+                assert_array_equal(seen, [2, 2])
 
 
 def test_grouped_calls_complete_together(on_ranks):

@@ -87,6 +87,21 @@ def test_an_array_that_is_still_being_written_is_refused(on_ranks):
                 group.all_reduce(array, async_op=True)
 
 
+def test_an_allocated_array_that_a_message_still_uses_is_refused(on_ranks):
+    @on_ranks(1)
+    def _(group):
+        array = group.allocate(2)
+        receiving = group.recv(array, 0, async_op=True)
+        with pytest.raises(ValueError, match="recv is still writing"):
+            group.all_reduce(array)
+        group.send(np.ones(2), 0)
+        sending = group.send(receiving.wait(), 0, async_op=True)
+        with pytest.raises(ValueError, match="send is still reading"):
+            group.exclusive_scan(array)
+        assert list(group.recv(np.zeros(2), 0)) == [1, 1]
+        sending.wait()
+
+
 @pytest.mark.parametrize("counts", [(100, 200), (100, 300_000), (524_288, 786_432)])
 def test_ranks_that_disagree_see_both_calls_and_keep_their_arrays(on_ranks, counts):
     @on_ranks(2)

@@ -23,7 +23,7 @@ from lockstep._permutation import Permutation
 
 _Value = TypeVar("_Value", bound="Array | float | np.generic")
 _Out = TypeVar("_Out", bound="Array | Arrays")
-_Shape: TypeAlias = int | tuple[int, ...]
+_Shape: TypeAlias = int | tuple[int, ...] | list[int]
 _NUMBERS = (int, float, np.generic)
 _JAVA_INT_MIN = -_checks.JAVA_INT_MAX - 1
 
@@ -60,7 +60,8 @@ class ProcessGroup:
 
     def allocate(self, shape: _Shape, dtype: DTypeLike = np.float64) -> Array:
         """Returns zeros in shared memory. Calls use such an array, and contiguous views of it, with no copy."""
-        sizes = tuple(_checks.integer("size", n, 0, 2**62) for n in (shape if isinstance(shape, tuple) else (shape,)))
+        given = shape if isinstance(shape, tuple | list) else (shape,)
+        sizes = tuple(_checks.integer("size", n, 0, 2**62) for n in given)
         element = np.dtype(dtype)
         arrays.type_code(element)
         size = _checks.integer("size in bytes", math.prod(sizes) * element.itemsize, 0, 2**62)
@@ -223,6 +224,7 @@ class ProcessGroup:
             color = _checks.integer("color", color, _JAVA_INT_MIN)
             key = 0 if key is None else _checks.integer("key", key, _JAVA_INT_MIN)
         (number,) = issuer.request(wire.SPLIT, color, key).words
+        issuer.catch_up()
         return ProcessGroup(Issuer(issuer.link, issuer.pool, issuer.ledger, number))
 
     def history(self) -> list[CallRecord]:

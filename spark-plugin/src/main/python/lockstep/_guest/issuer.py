@@ -61,11 +61,12 @@ class Issuer:
         is_plain = out is source and kind == wire.ALL_REDUCE and not async_op and not self.ledger.pending
         if is_plain and self._shortcuts.repeat(out, op):
             return result if finish is None else finish(0, 0)
+        queue = None if kind in (wire.SEND, wire.RECV) else self.number
         try:
             code = _OPS[op if op.__class__ is str and op in _OPS else _reduction.checked_op(op)]
             staging = Staging(self.pool, kind, out, source)
             if self.ledger.pending:
-                self.ledger.settle_before(staging, in_open_group=self.depth > 0)
+                self.ledger.settle_before(staging, queue, in_open_group=self.depth > 0)
             piece = self._piece_count(staging) if kind in IN_PLACE else 0
             window = staging.through_window(piece) if piece and not async_op else None
             if window is None:
@@ -81,7 +82,7 @@ class Issuer:
             command, words = wire.TENSORS, [kind, code, peer, tag, *staging.words, *more]
         if async_op:
             work = self.ledger.add(staging, finish or (lambda offset, count: result))
-            work._is_receive = kind == wire.RECV
+            work._queue = queue
             with self._handing_over(work):
                 self.request(command, work._number, *words)
             return work

@@ -25,9 +25,10 @@ _CACHE_LINE = 64
 class Staging:
     """Making one checks the arrays, and touches no memory."""
 
-    __slots__ = ("_block", "_copies", "_pool", "_results", "_size", "outputs", "used", "words")
+    __slots__ = ("_block", "_copies", "_pool", "_results", "_size", "kind", "outputs", "used", "words")
 
     def __init__(self, pool: Pool, kind: int, out: object, source: object) -> None:
+        self.kind = kind
         self._pool = pool
         self._block: Block | None = None
         self._size = 0
@@ -82,12 +83,18 @@ class Staging:
         if self._block is not None:
             self._pool.give_back(self._block)
 
-    def depends_on(self, earlier: Staging) -> bool:
-        """Whether this uses what the other writes, in a way that a copy hides from the JVM."""
-        return any(
-            not (is_direct and other_is_direct) and np.shares_memory(array, other)
+    def depends_on(self, earlier: Staging, *, is_ordered: bool) -> bool:
+        """Whether one writes what the other uses. If the JVM runs them in order, only a copy can spoil that."""
+        if any(
+            not (is_ordered and is_direct and other_is_direct) and np.shares_memory(array, other)
             for other, other_is_direct in earlier.outputs
             for array, is_direct in self.used
+        ):
+            return True
+        return not is_ordered and any(
+            is_direct and np.shares_memory(array, other)
+            for other, is_direct in earlier.used
+            for array, _ in self.outputs
         )
 
     def _add_in_place(self, out: object, source: object) -> None:

@@ -29,7 +29,7 @@ class Work(Generic[T]):
         self._number = number
         self._staging = staging
         self._make_result = result
-        self._is_receive = False
+        self._queue: int | None = None
         self._is_known_to_jvm = True
         self._outcome: tuple[T] | Exception | None = None
 
@@ -76,17 +76,28 @@ class Ledger:
             self._link.request((wire.AWAIT, WORLD, work._number, millis))
             self.collect()
 
-    def settle_before(self, staging: Staging, *, in_open_group: bool) -> None:
-        """Collectives run in order, so a call sees the results of earlier ones. A staged result must come out first."""
+    def settle_before(self, staging: Staging, queue: int | None, *, in_open_group: bool) -> None:
+        """Makes a call see the results of earlier ones, and leave their inputs alone.
+
+        The JVM orders only the calls of one queue, which are one group's collectives. A send or receive has none.
+        """
         with self._lock:
-            earlier = [w for w in self.pending.values() if w._staging is not None and staging.depends_on(w._staging)]
-        for work in earlier:
-            if work._is_receive:
+            earlier = [
+                (work, work._staging.kind)
+                for work in self.pending.values()
+                if work._staging is not None
+                and staging.depends_on(work._staging, is_ordered=queue is not None and queue == work._queue)
+            ]
+        for work, kind in earlier:
+            if kind == wire.RECV:
                 raise ValueError("An async recv is still writing this call's array: wait for it first")
+            if kind == wire.SEND:
+                raise ValueError("An async send is still reading this call's output: wait for it first")
             if in_open_group:
                 raise ValueError(
-                    "An earlier async call is still writing this call's array, and nothing can wait inside an open"
-                    " group: wait for that call before the group, or take the array from group.allocate"
+                    "An earlier async call is still using this call's array, and nothing can wait inside an open"
+                    " group: wait for that call before the group"
+                    + (", or take the array from group.allocate" if queue == work._queue else "")
                 )
             work.wait()
 
