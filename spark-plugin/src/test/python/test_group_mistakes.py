@@ -4,6 +4,7 @@ import os
 import signal
 import threading
 import time
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -147,6 +148,28 @@ def test_a_signal_that_breaks_into_a_call_fails_the_group(on_ranks):
             group.barrier()
 
 
+def test_a_signal_handler_can_abort_the_call_that_it_broke_into(on_ranks):
+    @on_ranks(2)
+    def _(group):
+        if group.rank == 0:
+            signal.signal(signal.SIGALRM, lambda number, frame: group.abort("too slow"))
+            signal.setitimer(signal.ITIMER_REAL, 0.2)
+        with pytest.raises(lockstep.CollectiveError, match="too slow"):
+            group.recv(np.ones(1), 1 - group.rank)
+
+
+def test_an_error_between_two_pieces_of_a_call_fails_the_group(on_ranks):
+    @on_ranks(2)
+    def _(group):
+        from lockstep._guest.window import Window
+
+        if group.rank == 0:
+            with mock.patch.object(Window, "advance", side_effect=TimeoutError), pytest.raises(TimeoutError):
+                group.all_reduce(np.ones(600_000))
+        with pytest.raises(lockstep.CollectiveError, match="TimeoutError broke into its call"):
+            group.all_reduce(np.ones(600_000))
+
+
 def test_an_object_that_cannot_be_pickled_fails_every_rank(on_ranks):
     @on_ranks(2)
     def _(group):
@@ -165,6 +188,24 @@ def test_a_forked_child_is_refused(on_ranks):
             os._exit(0)
         assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 7
         assert group.all_reduce(1) == 1
+
+
+def test_a_forked_child_leaves_the_calls_of_its_parent_alone(on_ranks):
+    @on_ranks(1)
+    def _(group):
+        group.scan(np.ones(2))
+        waiting, ready = os.pipe()
+        if (child := os.fork()) == 0:
+            try:
+                os.read(waiting, 1)
+                group.scan(np.zeros(2))
+            finally:
+                os._exit(0)
+        sending = group.send(np.ones(2), 0, async_op=True)
+        os.write(ready, b".")
+        os.waitpid(child, 0)
+        assert list(group.recv(np.zeros(2), 0)) == [1, 1]
+        sending.wait()
 
 
 def parse(row):

@@ -58,6 +58,8 @@ class Issuer:
         finish: Callable[[int, int], Any] | None = None,
     ) -> Any:
         """Returns the result, or its Work. `finish` makes a result that cannot be given beforehand."""
+        # Before any copy, since a forked child shares its parent's stages.
+        self.link.require_open()
         is_plain = out is source and kind == wire.ALL_REDUCE and not async_op and not self.ledger.pending
         if is_plain and self._shortcuts.repeat(out, op):
             return result if finish is None else finish(0, 0)
@@ -91,7 +93,11 @@ class Issuer:
             staging.copy_out()
         else:
             while reply.words:
-                window.advance()
+                try:
+                    window.advance()
+                except BaseException as error:
+                    self.link.break_off(error)
+                    raise
                 reply = self.link.request((wire.NEXT_PIECE,))
             window.finish()
         if is_plain:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from weakref import WeakSet
 
 from lockstep._errors import CollectiveError
@@ -30,24 +30,36 @@ class Link:
 
     def send(self, header: bytes, blobs: Sequence[bytes] = (), *, is_abort: bool = False) -> wire.Reply:
         connection = self.connection()
+        # A signal handler may make a request in the middle of this one, and must not take its reply.
+        del self._local.connection
         try:
             reply = connection.exchange(header, blobs)
+        except ConnectionError as error:
+            connection.close()
+            raise CollectiveError(f"The group is gone, since its task has ended: {error}") from None
         except BaseException as error:
             # Such as a signal handler's exception. The reply is lost, and the call may still be running.
-            del self._local.connection
-            connection.close()
-            if isinstance(error, ConnectionError):
-                raise CollectiveError(f"The group is gone, since its task has ended: {error}") from None
-            if not is_abort:
-                self.abort(f"{type(error).__name__} broke into its call")
+            with closing(connection):
+                if not is_abort:
+                    self._abort_for(error)
             raise
+        self._local.connection = connection
         if isinstance(reply, Exception):
             raise reply
         return reply
 
-    def connection(self) -> wire.Connection:
+    def break_off(self, error: BaseException) -> None:
+        """For an error between the requests of one call, while the JVM waits for this thread's next."""
+        if (connection := vars(self._local).pop("connection", None)) is not None:
+            with closing(connection):
+                self._abort_for(error)
+
+    def require_open(self) -> None:
         if self._why_closed is not None:
             raise RuntimeError(f"Cannot use the group: {self._why_closed}")
+
+    def connection(self) -> wire.Connection:
+        self.require_open()
         try:
             connection: wire.Connection = self._local.connection
         except AttributeError:
@@ -65,6 +77,9 @@ class Link:
         """Does nothing if the group has failed or is out of reach."""
         with suppress(RuntimeError):
             self.request((wire.ABORT, group), [reason.encode(errors="replace")])
+
+    def _abort_for(self, error: BaseException) -> None:
+        self.abort(f"{type(error).__name__} broke into its call")
 
     def close(self, why: str) -> None:
         self._why_closed = why
