@@ -8,8 +8,10 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 from pyspark.sql.functions import spark_partition_id
+from pyspark.sql.types import ArrayType, StructType
 
 import lockstep
+from lockstep import _rows
 
 pytestmark = pytest.mark.connect
 
@@ -56,6 +58,45 @@ def test_a_rank_with_no_rows_gets_an_empty_batch_of_the_same_types(spark):
         return pa.record_batch([[group.all_reduce(len(table))], [table.num_columns]], ["rows", "columns"])
 
     assert [tuple(row) for row in ranked.map_in_arrow(count, "rows long, columns long").collect()] == [(1, 5)] * 2
+
+
+def test_input_columns_may_have_dots_and_repeated_names(spark):
+    names = ["Sepal.Length", "id", "id", "at"]
+    ranked = lockstep.on(spark.sql("SELECT 1, 2, 3, 0").toDF(*names), ranks=2, by="at")
+    full, empty = ranked.run(lambda group, batches: pd.concat(batches))
+    assert list(full.columns) == list(empty.columns) == names
+    assert full.to_numpy().tolist() == [[1, 2, 3, 0]]
+    seen = ranked.map_in_arrow(lambda group, b: pa.table({"a.b": [next(b).schema.names]}), "`a.b` array<string>")
+    assert [row[0] for row in seen.collect()] == [names] * 2
+
+
+def test_arrow_results_of_any_type_are_matched_by_name(spark):
+    df = spark.sql(
+        "SELECT 1 a, 2 b, 'x' s, X'01' bytes, 1.5 d, current_date() day, TIMESTAMP'2020-01-02' t,"
+        " array(map('k', named_struct('p', 1, 'q', 2.0D))) nested"
+    )
+
+    def reverse(group, batches):
+        table = pa.Table.from_batches(batches)
+        return table.select(table.column_names[::-1]).append_column("spare", [[0]])
+
+    assert lockstep.on(df, ranks=1).map_in_arrow(reverse, df.schema).collect() == df.collect()
+
+
+def test_an_arrow_result_that_does_not_fit_names_its_column(spark):
+    schema = StructType().add("n", "integer", nullable=False).add("v", ArrayType(StructType().add("p", "long")))
+    one = pa.array([1], "int32")
+    for columns, message in [
+        ({"n": one}, r"columns \['n'\]: give exactly one named 'v'"),
+        ({"n": [1], "v": [None]}, "'n' as int64, where its schema means int32"),
+        ({"n": [None], "v": [None]}, "nulls in column 'n'"),
+        ({"n": one, "v": [[{"q": 1}]]}, "'v' as list<item: struct<q: int64>>"),
+        ({"n": one, "v": [[{"p": 1.5}]]}, "'v' as list<item: struct<p: double>>"),
+    ]:
+        with pytest.raises((TypeError, ValueError), match=message):
+            list(_rows.fitted([pa.table(columns)], schema))
+    with pytest.raises(ValueError, match=r"columns \['a', 'a'\]: give each a name of its own"):
+        lockstep.on(spark.range(1)).map_in_arrow(print, "a long, a long")
 
 
 def test_a_function_may_ignore_its_rows_and_return_none_of_its_own(spark):

@@ -23,7 +23,15 @@ def map_in_pandas(
 
 def map_in_arrow(df: DataFrame, options: Mapping[str, object], function: object, schema: StructType | str) -> DataFrame:
     run = _on_worker("map_batches", function, df.schema)
-    return _stage(df, options, lambda rows, token: rows.mapInArrow(lambda batches: run(token, batches), schema))
+
+    def operator(rows: DataFrame, token: str) -> DataFrame:
+        # Spark parses a schema that is given as text.
+        output = rows.mapInArrow(lambda batches: batches, schema).schema
+        if len(set(output.names)) < len(output.names):
+            raise ValueError(f"The schema has the columns {output.names}: give each a name of its own")
+        return rows.mapInArrow(lambda batches: run(token, batches, output), output)
+
+    return _stage(df, options, operator)
 
 
 def run_on_rows(df: DataFrame, options: Mapping[str, object], function: object) -> list[Any]:
@@ -64,7 +72,9 @@ def _stage(df: DataFrame, options: Mapping[str, object], operator: Callable[[Dat
     token = secrets.token_hex()
     rows = _session.apply(df, {**options, "verb": "beforeFunction", "token": token})
     _shipping.ship_package(df.sparkSession)
-    return _session.apply(operator(rows, token), {"verb": "afterFunction", "rankColumn": options.get("rankColumn")})
+    # PySpark's operators look each column up by its name, which fails on a dot or a repeated name.
+    numbered = rows.toDF(*(f"_{position}" for position in range(len(df.columns))))
+    return _session.apply(operator(numbered, token), {"verb": "afterFunction", "rankColumn": options.get("rankColumn")})
 
 
 def _results(values: DataFrame) -> list[Any]:

@@ -53,26 +53,32 @@ def call(token: str, function: Callable[[ProcessGroup], object]) -> bytes:
 def call_on_rows(token: str, function: Callable[..., object], schema: StructType, batches: Iterable[Any]) -> Any:
     import pandas
 
+    from lockstep import _rows
+
     with joined(_socket_id(token)) as group:
-        result = _pickled(function(group, _at_least_one(batches, lambda: _empty_frame(schema))))
+        result = _pickled(function(group, _rows.frames(batches, schema)))
     return iter([pandas.DataFrame({"value": [result]})])
 
 
 def map_frames(token: str, function: Callable[..., Any], schema: StructType, batches: Iterable[Any]) -> Iterator[Any]:
     import pandas
 
+    from lockstep import _rows
+
     with joined(_socket_id(token)) as group:
-        result = function(group, _at_least_one(batches, lambda: _empty_frame(schema)))
-        yield from _each(result, (pandas.DataFrame,))
+        yield from _each(function(group, _rows.frames(batches, schema)), (pandas.DataFrame,))
 
 
-def map_batches(token: str, function: Callable[..., Any], schema: StructType, batches: Iterable[Any]) -> Iterator[Any]:
+def map_batches(
+    token: str, function: Callable[..., Any], schema: StructType, batches: Iterable[Any], output: StructType
+) -> Iterator[Any]:
     import pyarrow
 
+    from lockstep import _rows
+
     with joined(_socket_id(token)) as group:
-        result = function(group, _at_least_one(batches, lambda: _empty_batch(schema)))
-        for part in _each(result, (pyarrow.RecordBatch, pyarrow.Table)):
-            yield from part.to_batches() if isinstance(part, pyarrow.Table) else [part]
+        result = function(group, _rows.batches(batches, schema))
+        yield from _rows.fitted(_each(result, (pyarrow.RecordBatch, pyarrow.Table)), output)
 
 
 def _socket_id(token: str) -> int:
@@ -105,28 +111,3 @@ def _each(result: object, kinds: tuple[type, ...]) -> Iterator[Any]:
         if not isinstance(part, kinds):
             raise TypeError(f"The function gave {_checks.shown(part)}: return or yield {wanted}, or [] for no rows")
         yield part
-
-
-def _at_least_one(batches: Iterable[Any], empty: Callable[[], Any]) -> Iterator[Any]:
-    """A rank with no rows still takes part in every call, and `pandas.concat` refuses an empty list."""
-    is_empty = True
-    for batch in batches:
-        is_empty = False
-        yield batch
-    if is_empty:
-        yield empty()
-
-
-def _empty_batch(schema: StructType) -> Any:
-    import pyarrow
-    from pyspark.sql.pandas.types import to_arrow_schema
-
-    return pyarrow.RecordBatch.from_pylist([], to_arrow_schema(schema))
-
-
-def _empty_frame(schema: StructType) -> Any:
-    frame = _empty_batch(schema).to_pandas()
-    # Spark gives pandas local times.
-    for name in frame.select_dtypes("datetimetz"):
-        frame[name] = frame[name].dt.tz_localize(None)
-    return frame
