@@ -124,6 +124,13 @@ def test_the_result_is_an_ordinary_frame_whose_function_runs_once(spark, tmp_pat
     assert len(list(tmp_path.iterdir())) == 2
 
 
+def test_only_a_result_that_the_user_gets_leaves_a_view(spark, request):
+    before = spark.sql("SHOW VIEWS").count()
+    result = lockstep.on(spark.range(2), ranks=1).map_in_pandas(lambda group, batches: batches, "id long")
+    assert lockstep.on(result).run(lambda group, batches: len(pd.concat(batches))) == [2]
+    assert spark.sql("SHOW VIEWS").count() - before == request.config.getoption("--connect")
+
+
 def test_an_exception_fails_the_action_with_its_rank_and_traceback(spark):
     def fussy(group, batches):
         yield from batches

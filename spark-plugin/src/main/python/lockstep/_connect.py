@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import uuid
+from contextlib import suppress
 from typing import TYPE_CHECKING
-from weakref import WeakSet
+from weakref import WeakKeyDictionary, WeakSet
 
 from pyspark.errors import PySparkException
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 _SOURCE = "io.lockstep.spark.internal.connect.VerbSource"
 _attached: WeakSet[SparkSession] = WeakSet()
+_views: WeakKeyDictionary[DataFrame, str] = WeakKeyDictionary()
 
 
 def attach(spark: SparkSession) -> None:
@@ -35,7 +37,15 @@ def apply(df: DataFrame, request: str) -> DataFrame:
     view = f"lockstep_{uuid.uuid4().hex}"
     df.createTempView(view)
     _call(spark, view=view, request=request)
-    return spark.table(view)
+    result = spark.table(view)
+    _views[result] = view
+    return result
+
+
+def release(result: DataFrame) -> None:
+    # A session that has ended has no views, and its error must not hide the caller's.
+    with suppress(PySparkException):
+        result.sparkSession.catalog.dropTempView(_views.pop(result))
 
 
 def _call(spark: SparkSession, **options: str) -> None:

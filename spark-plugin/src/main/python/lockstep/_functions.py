@@ -71,15 +71,17 @@ def _on_worker(name: str, function: object, *fixed: object) -> Callable[..., Any
 def _stage(df: DataFrame, options: Mapping[str, object], operator: Callable[[DataFrame, str], DataFrame]) -> DataFrame:
     token = secrets.token_hex()
     rows = _session.apply(df, {**options, "verb": "beforeFunction", "token": token})
-    _shipping.ship_package(df.sparkSession)
-    # PySpark's operators look each column up by its name, which fails on a dot or a repeated name.
-    numbered = rows.toDF(*(f"_{position}" for position in range(len(df.columns))))
-    return _session.apply(operator(numbered, token), {"verb": "afterFunction", "rankColumn": options.get("rankColumn")})
+    with _session.releasing(rows):
+        _shipping.ship_package(df.sparkSession)
+        # PySpark's operators look each column up by its name, which fails on a dot or a repeated name.
+        numbered = rows.toDF(*(f"_{position}" for position in range(len(df.columns))))
+        request = {"verb": "afterFunction", "rankColumn": options.get("rankColumn")}
+        return _session.apply(operator(numbered, token), request)
 
 
 def _results(values: DataFrame) -> list[Any]:
     try:
-        with _interrupts.cancelling(values.sparkSession):
+        with _session.releasing(values), _interrupts.cancelling(values.sparkSession):
             rows = values.collect()
     except Exception as error:
         if failure := _errors.of_job(error):

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
 from pyspark.errors import IllegalArgumentException
@@ -42,6 +44,16 @@ def apply(df: DataFrame, request: dict[str, object]) -> DataFrame:
         return send(df, json.dumps(request))
     except IllegalArgumentException as refusal:
         raise ValueError(_errors.respelled(str(refusal).partition("\n\nJVM stacktrace:")[0])) from None
+
+
+@contextmanager
+def releasing(result: DataFrame) -> Iterator[None]:
+    """For a result of `apply` that the user never gets. Under Connect its view would keep its shuffle files."""
+    try:
+        yield
+    finally:
+        if is_connect(result):
+            _connect.release(result)
 
 
 # By name, since Connect's classes cannot be imported without gRPC, and in PySpark 3.5 do not extend the classic ones.
