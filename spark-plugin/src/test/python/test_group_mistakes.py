@@ -238,6 +238,32 @@ def test_an_exception_reaches_the_driver_with_its_traceback_and_releases_the_oth
     assert lockstep.run(spark, 4, lambda group: group.all_reduce(1)) == [4] * 4
 
 
+def test_an_exception_in_a_subgroup_is_blamed_on_its_own_rank(spark):
+    def train(group):
+        try:
+            with group.split(0) as part:
+                if group.rank == 1:
+                    parse(17)
+                part.barrier()
+        except ValueError:
+            # Lets the other rank be the first to fail the outer group.
+            with pytest.raises(lockstep.CollectiveError):
+                group.barrier()
+            raise
+
+    with pytest.raises(lockstep.CollectiveError, match="ValueError: bad row 17") as failure:
+        lockstep.run(spark, 2, train)
+    assert failure.value.failed_rank == 1
+
+
+def test_a_request_that_the_jvm_cannot_serve_fails_with_the_reason(on_ranks):
+    @on_ranks(1)
+    def _(group):
+        # An object that outgrows the heap does the same, but takes long.
+        with pytest.raises(lockstep.CollectiveError, match=r"cannot serve its guest process: .*Index 99"):
+            group._issuer.request(99)
+
+
 def test_a_worker_that_dies_releases_the_others_and_the_retry_succeeds(spark, tmp_path):
     def die_once(group):
         if group.rank == 1 and not (tmp_path / "died").exists():

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from pyspark import TaskContext, cloudpickle
 
 from lockstep import _checks
+from lockstep._errors import CollectiveError
 from lockstep._guest.group import ProcessGroup
 from lockstep._guest.issuer import Issuer
 from lockstep._guest.link import WORLD, Link
@@ -38,7 +39,7 @@ def joined(socket_id: int) -> Iterator[ProcessGroup]:
         # Spark has stopped reading, and reports why.
         raise
     except BaseException as error:
-        link.abort(_describe(error))
+        link.report(_describe(error), _blamed(error))
         raise
     finally:
         pool.close()
@@ -93,6 +94,18 @@ def _describe(error: BaseException) -> str:
     frames = [f for f in traceback.extract_tb(error.__traceback__) if not Path(f.filename).is_relative_to(_PACKAGE)]
     place = f" (in {frames[-1].name}, {frames[-1].filename}:{frames[-1].lineno})" if frames else ""
     return f"{type(error).__name__}: {error}{place}"
+
+
+def _blamed(error: BaseException) -> int | None:
+    """Returns the rank of a group's failure that led to this error."""
+    seen = set()
+    cause: BaseException | None = error
+    while cause is not None and id(cause) not in seen:
+        if isinstance(cause, CollectiveError):
+            return cause.failed_rank
+        seen.add(id(cause))
+        cause = cause.__cause__ or cause.__context__
+    return None
 
 
 def _pickled(result: object) -> bytes:

@@ -36,7 +36,7 @@ class Link:
             reply = connection.exchange(header, blobs)
         except ConnectionError as error:
             connection.close()
-            raise CollectiveError(f"The group is gone, since its task has ended: {error}") from None
+            raise self._why_cut_off(error) from None
         except BaseException as error:
             # Such as a signal handler's exception. The reply is lost, and the call may still be running.
             with closing(connection):
@@ -77,6 +77,19 @@ class Link:
         """Does nothing if the group has failed or is out of reach."""
         with suppress(RuntimeError):
             self.request((wire.ABORT, group), [reason.encode(errors="replace")])
+
+    def report(self, text: str, blamed: int | None) -> None:
+        """As `abort`, for the exception that ends the function, which may only follow from another rank's failure."""
+        with suppress(RuntimeError):
+            self.request((wire.THREW, WORLD, -1 if blamed is None else blamed), [text.encode(errors="replace")])
+
+    def _why_cut_off(self, error: ConnectionError) -> Exception:
+        """The JVM also hangs up when it cannot serve a request, and fails the group with the reason."""
+        with suppress(OSError), closing(wire.Connection(self._socket_id)) as connection:
+            reply = connection.exchange(wire.header((wire.CHECK, WORLD), 0), ())
+            if isinstance(reply, Exception):
+                return reply
+        return CollectiveError(f"The group is gone, since its task has ended: {error}")
 
     def _abort_for(self, error: BaseException) -> None:
         self.abort(f"{type(error).__name__} broke into its call")

@@ -35,8 +35,12 @@ enum Command {
     BYTES_SENT,
     /** The reason as a blob. */
     ABORT,
-    CLOSE;
+    CLOSE,
+    /** Nothing; the group's failure, if it has failed. */
+    CHECK,
+    /** The guest ends with an exception: the rank that this blames or -1 for its own, and its text as a blob. */
+    THREW;
 
     /** Rises with each change to a request or reply. */
-    static final int PROTOCOL = 1;
+    static final int PROTOCOL = 2;
 }

@@ -4,6 +4,7 @@ import io.lockstep.CollectiveException;
 import io.lockstep.ProcessGroup;
 import io.lockstep.internal.group.Internals;
 import java.util.List;
+import java.util.function.Consumer;
 
 /** Answers one thread of a guest, on one thread of ours, so that the group's rules for threads hold for the guest too. */
 final class Conversation {
@@ -11,6 +12,7 @@ final class Conversation {
     private final List<ProcessGroup> groups;
     private final GuestMemory memory;
     private final GuestWork works;
+    private final Consumer<CollectiveException> onThrow;
 
     /** Stands for what the guest threw inside {@code grouped}. */
     private static final class Thrown extends RuntimeException {
@@ -28,11 +30,12 @@ final class Conversation {
     }
 
     /** The list is synchronized, and a group's place in it is its number. */
-    Conversation(Wire wire, List<ProcessGroup> groups, GuestMemory memory, GuestWork works) {
+    Conversation(Wire wire, List<ProcessGroup> groups, GuestMemory memory, GuestWork works, Consumer<CollectiveException> onThrow) {
         this.wire = wire;
         this.groups = groups;
         this.memory = memory;
         this.works = works;
+        this.onThrow = onThrow;
     }
 
     /** Returns at the end of a {@code grouped}, which is left for the caller to answer. */
@@ -83,12 +86,19 @@ final class Conversation {
             case BYTES_SENT -> Reports.bytesSent(group);
             case ABORT -> after(() -> group.abort(request.text()));
             case CLOSE -> after(group::close);
+            case CHECK -> Internals.failureOf(group).map(Reply::failed).orElseGet(Reply::ok);
+            case THREW -> after(() -> threw(group, request.nextInt(), request.text()));
         };
     }
 
     private static Reply after(Runnable action) {
         action.run();
         return Reply.ok();
+    }
+
+    private void threw(ProcessGroup group, int blamed, String text) {
+        onThrow.accept(new CollectiveException(text, blamed < 0 ? group.rank() : blamed, null));
+        group.abort(text);
     }
 
     private void free(Request request) {

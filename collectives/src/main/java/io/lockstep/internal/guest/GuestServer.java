@@ -1,5 +1,6 @@
 package io.lockstep.internal.guest;
 
+import io.lockstep.CollectiveException;
 import io.lockstep.ProcessGroup;
 import io.lockstep.internal.cpu.CpuBackend;
 import io.lockstep.internal.cpu.GuestSocket;
@@ -11,6 +12,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicReference;
 
 /** Offers a group to guests until it is closed. Its owner still aborts and closes the group. */
 public final class GuestServer implements AutoCloseable {
@@ -20,6 +22,7 @@ public final class GuestServer implements AutoCloseable {
     private final GuestWork works;
     private final GuestSocket listener;
     private final Set<GuestSocket> guests = ConcurrentHashMap.newKeySet();
+    private final AtomicReference<CollectiveException> thrown = new AtomicReference<>();
     private volatile boolean closed;
 
     private GuestServer(ProcessGroup group, long id) {
@@ -38,6 +41,11 @@ public final class GuestServer implements AutoCloseable {
         return server;
     }
 
+    /** Returns the exception that the guest ended with, if it said so, and the rank that it blames. */
+    public Optional<CollectiveException> thrown() {
+        return Optional.ofNullable(thrown.get());
+    }
+
     @Override
     public void close() {
         closed = true;
@@ -53,7 +61,7 @@ public final class GuestServer implements AutoCloseable {
             if (closed) {
                 guest.close();
             }
-            inBackground("guest", guest, () -> new Conversation(new Wire(guest), groups, memory, works).serve());
+            inBackground("guest", guest, () -> new Conversation(new Wire(guest), groups, memory, works, thrown::set).serve());
         }
     }
 
@@ -63,6 +71,9 @@ public final class GuestServer implements AutoCloseable {
                 body.run();
             } catch (Wire.Gone gone) {
                 // A guest's thread has ended. If its process has, whoever started that process fails the group.
+            } catch (OutOfMemoryError e) {
+                group.abort("its JVM has no memory for its guest's call (" + e + "): objects pass through the heap, so"
+                        + " send arrays as arrays, or give the JVM more memory");
             } catch (RuntimeException | Error e) {
                 group.abort("it cannot serve its guest process: " + e);
             } finally {

@@ -9,7 +9,10 @@ import io.lockstep.internal.guest.GuestServer;
 import io.lockstep.spark.internal.stage.Iterators;
 import io.lockstep.spark.internal.stage.RankBody;
 import java.util.Iterator;
+import java.util.Map;
+import java.util.Optional;
 import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 import org.apache.spark.TaskContext;
 import org.apache.spark.sql.Dataset;
@@ -25,6 +28,8 @@ import org.apache.spark.util.TaskCompletionListener;
  * starts the worker and converts the rows. The worker is a guest of the task's group.
  */
 public final class PythonFunction {
+    private static final Map<ProcessGroup, GuestServer> SERVERS = new ConcurrentHashMap<>();
+
     private PythonFunction() {}
 
     /** Returns the ranks' rows, in tasks that offer their group under a name that follows from the token. */
@@ -51,7 +56,11 @@ public final class PythonFunction {
             // Both ends work the name out. A local property would not do: in local mode, all tasks share one set.
             UUID name = UUID.nameUUIDFromBytes((token + task.taskAttemptId()).getBytes(UTF_8));
             GuestServer server = GuestServer.start(group, name.getLeastSignificantBits());
-            task.addTaskCompletionListener((TaskCompletionListener) ended -> server.close());
+            SERVERS.put(group, server);
+            task.addTaskCompletionListener((TaskCompletionListener) ended -> {
+                SERVERS.remove(group);
+                server.close();
+            });
             return unsafe(rows, schema);
         }
     }
@@ -79,12 +88,21 @@ public final class PythonFunction {
             try {
                 return step.get();
             } catch (Exception error) {
-                CollectiveException first = Internals.failureOf(group).orElse(null);
+                Optional<CollectiveException> ofGroup = Internals.failureOf(group);
+                // The worker knows best: a rank that heard of its failure in a subgroup may fail this group first.
+                CollectiveException first = Optional.ofNullable(SERVERS.get(group))
+                        .flatMap(GuestServer::thrown)
+                        .or(() -> ofGroup)
+                        .orElse(null);
                 int culprit = first == null ? group.rank() : first.failedRank().orElse(group.rank());
                 if (first == null || culprit == group.rank()) {
                     throw error;
                 }
-                throw new CollectiveException(String.valueOf(first.getMessage()), culprit, error);
+                String message = ofGroup.filter(failure -> failure.failedRank().equals(first.failedRank()))
+                        .map(Throwable::getMessage)
+                        .orElse("Failure in rank " + culprit + ", of which rank " + group.rank() + " heard: "
+                                + first.getMessage());
+                throw new CollectiveException(message, culprit, error);
             }
         }
     }
