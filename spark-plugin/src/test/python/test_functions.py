@@ -149,6 +149,11 @@ def test_a_function_that_gives_no_frames_is_told_so(spark):
         result.collect()
 
 
+def test_rows_with_no_columns_are_refused_at_the_call(spark):
+    with pytest.raises(ValueError, match="no columns: select at least one"):
+        lockstep.on(spark.range(1).select()).map_in_arrow(print, "id long")
+
+
 def test_a_rank_column_that_clashes_is_refused_at_the_call(spark):
     with pytest.raises(ValueError, match="two columns named 'ID'"):
         lockstep.on(spark.range(1), rank_column="ID").map_in_pandas(centre, "id long")

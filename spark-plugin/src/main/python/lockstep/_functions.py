@@ -69,6 +69,8 @@ def _on_worker(name: str, function: object, *fixed: object) -> Callable[..., Any
 
 
 def _stage(df: DataFrame, options: Mapping[str, object], operator: Callable[[DataFrame, str], DataFrame]) -> DataFrame:
+    if not df.columns:
+        raise ValueError("Cannot give a function rows that have no columns: select at least one")
     token = secrets.token_hex()
     rows = _session.apply(df, {**options, "verb": "beforeFunction", "token": token})
     with _session.releasing(rows):
