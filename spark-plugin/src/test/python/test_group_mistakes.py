@@ -280,8 +280,9 @@ def test_a_timeout_names_the_rank_that_did_not_come(spark):
         time.sleep(3600 * group.rank)
         group.barrier()
 
-    with pytest.raises(lockstep.CollectiveError, match=r"(?s)timed out.*rank 1"):
+    with pytest.raises(lockstep.CollectiveError, match=r"(?s)timed out.*rank 1") as failure:
         lockstep.run(spark, 2, dawdle, timeout=2)
+    assert failure.value.failed_rank == 1
 
 
 @pytest.mark.parametrize(

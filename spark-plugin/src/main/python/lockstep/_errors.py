@@ -48,5 +48,5 @@ def of_job(failure: Exception) -> CollectiveError | None:
     if "Traceback" not in story:
         story += "\n" + cause
     story = re.sub(r"org\.apache\.spark\.api\.python\.PythonException: ", "\n", story)
-    rank = re.match(r"(?:Failure in )?rank (\d+)(?: on |, of which )", story)
+    rank = re.match(r"(?:Failure in )?rank (\d+)(?: on |, seen by )", story)
     return CollectiveError(story.strip(), int(rank[1]) if rank else None)

@@ -30,7 +30,12 @@ final class Conversation {
     }
 
     /** The list is synchronized, and a group's place in it is its number. */
-    Conversation(Wire wire, List<ProcessGroup> groups, GuestMemory memory, GuestWork works, Consumer<CollectiveException> onThrow) {
+    Conversation(
+            Wire wire,
+            List<ProcessGroup> groups,
+            GuestMemory memory,
+            GuestWork works,
+            Consumer<CollectiveException> onThrow) {
         this.wire = wire;
         this.groups = groups;
         this.memory = memory;

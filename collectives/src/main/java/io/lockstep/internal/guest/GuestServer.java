@@ -61,7 +61,10 @@ public final class GuestServer implements AutoCloseable {
             if (closed) {
                 guest.close();
             }
-            inBackground("guest", guest, () -> new Conversation(new Wire(guest), groups, memory, works, thrown::set).serve());
+            inBackground(
+                    "guest",
+                    guest,
+                    () -> new Conversation(new Wire(guest), groups, memory, works, thrown::set).serve());
         }
     }
 

@@ -98,10 +98,14 @@ public final class PythonFunction {
                 if (first == null || culprit == group.rank()) {
                     throw error;
                 }
-                String message = ofGroup.filter(failure -> failure.failedRank().equals(first.failedRank()))
-                        .map(Throwable::getMessage)
-                        .orElse("Failure in rank " + culprit + ", of which rank " + group.rank() + " heard: "
-                                + first.getMessage());
+                String message = String.valueOf(
+                        ofGroup.filter(failure -> failure.failedRank().equals(first.failedRank()))
+                                .orElse(first)
+                                .getMessage());
+                // Only text reaches the driver, which reads the rank from its start.
+                if (!message.startsWith("rank " + culprit + " on ")) {
+                    message = "Failure in rank " + culprit + ", seen by rank " + group.rank() + ": " + message;
+                }
                 throw new CollectiveException(message, culprit, error);
             }
         }
