@@ -75,6 +75,7 @@ typedef struct {
   int32_t shared_memory; /* 0 forces TCP */
   int32_t reproducible;
   lockstep_group* parent; /* null, or the group that this one is split from and shares its memory pool with */
+  int64_t memory_limit;   /* the most bytes in that pool, or 0 for the machine's memory */
 } lockstep_config;
 
 typedef struct {
@@ -149,6 +150,10 @@ int32_t lockstep_fold(int32_t dtype, int32_t op, void* output, const void* const
 
 /* Fails the group as a timeout of that collective would, naming who has not arrived. Any thread may call this. */
 void lockstep_group_time_out(lockstep_group* group, int64_t sequence, const char* activity, int64_t waited_ms);
+
+/* Names the ranks that have not come to that collective. Gives "" if all have, or if a lower rank is there to say so.
+   It takes up to a second. Any thread may call this. */
+const char* lockstep_group_absentees(lockstep_group* group, int64_t sequence);
 
 /* Fails the group on every rank, unless it has failed already. Any thread may call this. */
 void lockstep_group_abort(lockstep_group* group, const char* reason);

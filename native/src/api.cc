@@ -86,6 +86,13 @@ void lockstep_group_time_out(lockstep_group* group, int64_t sequence, const char
   guarded([&] { group->time_out(sequence, activity, lockstep::Millis(waited_ms)); });
 }
 
+const char* lockstep_group_absentees(lockstep_group* group, int64_t sequence) {
+  thread_local Text absentees;
+  absentees[0] = '\0';
+  guarded([&] { set_text(absentees, group->absentees(sequence)); });
+  return absentees.data();
+}
+
 void lockstep_group_abort(lockstep_group* group, const char* reason) {
   guarded([&] { group->abort(reason); });
 }

@@ -65,6 +65,17 @@ TEST(Heap, KnowsNothingOfOtherMemory) {
   EXPECT_FALSE(unshared.offset_of(block));
 }
 
+TEST(Heap, KeepsItsBlocksAndItsIdlePagesWithinItsLimit) {
+  Heap heap(true, 4 * kMiB);
+  const Heap::Block first = heap.allocate(3 * kMiB);
+  EXPECT_THROW(heap.allocate(2 * kMiB), Error);
+  heap.free(first);
+  heap.allocate(2 * kMiB);
+  EXPECT_EQ(resident_bytes(heap), 2 * kMiB);
+  heap.allocate(2 * kMiB);
+  EXPECT_THROW(heap.allocate(1), Error);
+}
+
 TEST(Heap, RefusesMoreThanTheMachineHas) { EXPECT_THROW(Heap(true).allocate(size_t{1} << 60), Error); }
 
 TEST(PeerHeap, RefusesMemoryThatIsNotThere) {

@@ -22,7 +22,7 @@ class TestRank {
     const char host = hosts[static_cast<size_t>(rank)];
     const std::string name(1, static_cast<char>(std::tolower(host)));
     const lockstep_config config{
-        rank, size, timeout_ms, name.c_str(), "127.0.0.1", "127.0.0.1", 0, 0, std::islower(host), 0, nullptr};
+        rank, size, timeout_ms, name.c_str(), "127.0.0.1", "127.0.0.1", 0, 0, std::islower(host), 0, nullptr, 0};
     group = lockstep_group_create(&config, &card);
   }
   TestRank(const TestRank&) = delete;

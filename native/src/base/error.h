@@ -32,6 +32,11 @@ struct TimedOut : std::exception {
   int peer;
 };
 
+// A send or receive has timed out. Its peer may only be waiting for another rank, so the group asks around.
+struct MessageTimedOut : Error {
+  explicit MessageTimedOut(const Error& finding) : Error(finding) {}
+};
+
 template <class... Parts>
 std::string text(const Parts&... parts) {
   std::ostringstream out;

@@ -45,16 +45,31 @@ Error blame_loss(Mesh& mesh, const Roster& roster, const PeerLost& loss, const s
                loss.peer);
 }
 
-Error blame_timeout(Mesh& mesh, const Roster& roster, int64_t sequence, const std::string& activity, Millis timeout) {
+bool is_left_to_lower_rank(Mesh& mesh, const Roster& roster, int64_t sequence) {
+  std::vector<int> lower;
+  for (int peer = 0; peer < roster.rank(); ++peer) {
+    if (mesh.switchboard().is_connected(peer, Lane::kControl)) {
+      lower.push_back(peer);
+    }
+  }
+  const auto answers = mesh.control().ask_progress(lower, Clock::now() + kTimeToAnswer);
+  return std::find(answers.begin(), answers.end(), sequence) != answers.end();
+}
+
+Absentees find_absentees(Mesh& mesh, const Roster& roster, int64_t sequence) {
   const std::vector<int> peers = peers_to_ask(mesh, roster);
   const auto answers = mesh.control().ask_progress(peers, Clock::now() + kTimeToAnswer);
   std::string findings;
   std::vector<int> culprits;
+  std::optional<int> silent;
   for (size_t i = 0; i < peers.size(); ++i) {
     if (answers[i].value_or(-1) >= sequence) {
       continue;
     }
     culprits.push_back(peers[i]);
+    if (!answers[i] && !silent) {
+      silent = peers[i];
+    }
     if (culprits.size() <= kMostRanksToName) {
       findings += text(findings.empty() ? "" : ", ", roster.name_of(peers[i]),
                        answers[i] ? " has not arrived" : " does not answer");
@@ -63,10 +78,16 @@ Error blame_timeout(Mesh& mesh, const Roster& roster, int64_t sequence, const st
   if (culprits.size() > kMostRanksToName) {
     findings += text(", and so on for ", culprits.size() - kMostRanksToName, " more");
   }
+  // Those who have not arrived may be waiting for one that is silent.
+  return {findings, silent.value_or(culprits.empty() ? kNobody : culprits[0])};
+}
+
+Error blame_timeout(Mesh& mesh, const Roster& roster, int64_t sequence, const std::string& activity, Millis timeout) {
+  const auto [words, culprit] = find_absentees(mesh, roster, sequence);
   return Error(text(activity, " ", timed_out_after(timeout), " on rank ", roster.rank(), ": ",
-                    culprits.empty() ? "the ranks have arrived, but the data did not get through in time" : findings,
+                    words.empty() ? "the ranks have arrived, but the data did not get through in time" : words,
                     "; raise the timeout if that is to be expected"),
-               culprits.empty() ? kNobody : culprits[0]);
+               culprit);
 }
 
 }  // namespace lockstep

@@ -11,4 +11,15 @@ Error blame_loss(Mesh& mesh, const Roster& roster, const PeerLost& loss, const s
 // Asks all ranks how far they have come, which takes up to a second.
 Error blame_timeout(Mesh& mesh, const Roster& roster, int64_t sequence, const std::string& activity, Millis timeout);
 
+struct Absentees {
+  std::string words;  // empty if all have come to the call
+  int culprit;
+};
+
+Absentees find_absentees(Mesh& mesh, const Roster& roster, int64_t sequence);
+
+// Whether a lower rank that we have a line to waits in the same call. Finding absentees connects to every rank, which
+// only a few should do for a mere stall.
+bool is_left_to_lower_rank(Mesh& mesh, const Roster& roster, int64_t sequence);
+
 }  // namespace lockstep

@@ -30,7 +30,8 @@ Group::Group(const lockstep_config& config)
     : rank_(config.rank),
       timeout_(config.timeout_ms),
       card_(Card::of(config)),
-      heap_(config.parent != nullptr ? config.parent->heap_ : std::make_shared<Heap>(true)),
+      heap_(config.parent != nullptr ? config.parent->heap_
+                                     : std::make_shared<Heap>(true, static_cast<size_t>(config.memory_limit))),
       family_(config.parent != nullptr ? config.parent->family_ : std::make_shared<Health>()) {
   if (config.parent != nullptr) {
     parent_secret_ = config.parent->connected_->roster.secret();
@@ -134,6 +135,12 @@ void Group::time_out(int64_t sequence, const std::string& activity, Millis waite
   health_.fail(blame_timeout(connected_->mesh, connected_->roster, sequence, activity, waited));
 }
 
+std::string Group::absentees(int64_t sequence) {
+  return is_left_to_lower_rank(connected_->mesh, connected_->roster, sequence)
+             ? ""
+             : find_absentees(connected_->mesh, connected_->roster, sequence).words;
+}
+
 void Group::check_family() {
   if (family_->failed()) [[unlikely]] {
     health_.fail(family_->failure());
@@ -147,6 +154,10 @@ Error Group::explain_current_exception(int64_t sequence, const std::string& acti
     return blame_loss(connected_->mesh, connected_->roster, loss, activity);
   } catch (const TimedOut&) {
     return blame_timeout(connected_->mesh, connected_->roster, sequence, activity, timeout_);
+  } catch (const MessageTimedOut& error) {
+    // Every rank that answers has come to call 0.
+    const auto [words, silent] = find_absentees(connected_->mesh, connected_->roster, 0);
+    return words.empty() ? Error(error) : Error(text(error.what(), ", and ", words), silent);
   } catch (const Error& error) {
     return error;
   } catch (const std::exception& error) {

@@ -24,6 +24,7 @@ class Group {
   int64_t move_mail(std::span<const lockstep_message> messages);
   void interrupt_mail() { connected_->mailbox.interrupt(); }
   void time_out(int64_t sequence, const std::string& activity, Millis waited);
+  std::string absentees(int64_t sequence);
   void abort(const std::string& reason);
 
   [[nodiscard]] const Health& health() const { return health_; }

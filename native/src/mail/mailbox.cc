@@ -66,7 +66,7 @@ void Mailbox::move_until_one_is_done() {
     } else if (!waiter_.pause()) {
       const Message& oldest = pending_.begin()->second;
       if (Clock::now() >= oldest.deadline) {
-        throw timeout_of(oldest);
+        throw MessageTimedOut(timeout_of(oldest));
       }
       waiter_.sleep(oldest.deadline, bell_.fd());
       bell_.silence();

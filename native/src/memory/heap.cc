@@ -20,7 +20,7 @@ size_t physical_memory() {
 
 }  // namespace
 
-Heap::Heap(bool shared) {
+Heap::Heap(bool shared, size_t limit) : limit_(limit) {
   if (shared) {
     try {
       file_ = create_memory_file("lockstep-heap", 0);
@@ -35,7 +35,20 @@ Heap::Block Heap::allocate(size_t size) {
     throw Error(text("this machine has only ", physical_memory(), " bytes of memory"));
   }
   std::unique_lock lock(mutex_);
-  const Block block{take(block_size(size)), failures_};
+  const size_t rounded = block_size(size);
+  const size_t limit = limit_ == 0 ? physical_memory() : limit_;
+  if (bytes_out_ + rounded > limit) {
+    throw Error(text("the rank holds ", bytes_out_, " bytes, and ", limit_ == 0 ? "this machine has " : "may hold ",
+                     limit, "; close the tensors that it has done with",
+                     limit_ == 0 ? ""
+                                 : ", or raise 'memory-limit' (in Spark: spark.executor.memoryOverhead, or"
+                                   " spark.lockstep.memory-limit)"));
+  }
+  const Block block{take(rounded), failures_};
+  bytes_out_ += rounded;
+  if (bytes_out_ + resident_bytes_ > limit) {
+    release_idle_pages();
+  }
   lock.unlock();
   std::memset(block.bytes.data(), 0, size);
   return block;
@@ -76,6 +89,7 @@ Bytes Heap::carve(size_t size) {
 void Heap::free(const Block& block) {
   const std::lock_guard lock(mutex_);
   const Bytes bytes = block.bytes;
+  bytes_out_ -= bytes.size();
   const bool is_reusable = pooling_ && block.failures_before == failures_;
   if (is_reusable && resident_bytes_ + bytes.size() <= kMostIdleBytes) {
     pools_[bytes.size()].resident.push_back(bytes.data());
@@ -96,12 +110,17 @@ void Heap::note_failure() {
 void Heap::stop_pooling() {
   const std::lock_guard lock(mutex_);
   pooling_ = false;
-  for (const auto& [size, pool] : pools_) {
-    for (std::byte* data : pool.resident) {
+  release_idle_pages();
+  pools_.clear();
+}
+
+void Heap::release_idle_pages() {
+  for (auto& [size, pool] : pools_) {
+    for (std::byte* data : std::exchange(pool.resident, {})) {
       release_pages({data, size});
+      pool.released.push_back(data);
     }
   }
-  pools_.clear();
   resident_bytes_ = 0;
 }
 

@@ -15,7 +15,8 @@ namespace lockstep {
 class Heap {
  public:
   // Where shared memory is refused, the heap is private and its tensors travel like any other memory.
-  explicit Heap(bool shared);
+  // Blocks that are out, and those that are pooled with their pages, take at most `limit` bytes, unless that is 0.
+  explicit Heap(bool shared, size_t limit = 0);
 
   struct Block {
     Bytes bytes;
@@ -49,8 +50,9 @@ class Heap {
     std::vector<std::byte*> released;
   };
 
-  Bytes take(size_t size);  // with the mutex held, as are the next two
+  Bytes take(size_t size);  // with the mutex held, as are the next three
   Bytes carve(size_t size);
+  void release_idle_pages();
   void release_pages(Bytes block) const;
 
   Fd file_;
@@ -58,6 +60,8 @@ class Heap {
   std::mutex mutex_;
   std::array<Segment, kSegmentCount> segments_;
   std::map<size_t, Pool> pools_;
+  size_t limit_;
+  size_t bytes_out_ = 0;
   size_t resident_bytes_ = 0;
   uint64_t failures_ = 0;
   bool pooling_ = true;

@@ -12,6 +12,7 @@ Control::Control(const Roster& roster, Health& health, const Bell& service_bell)
     : roster_(roster), health_(health), service_bell_(service_bell), peers_(static_cast<size_t>(roster.size())) {}
 
 void Control::adopt(int peer, Fd socket) {
+  notice_silent_host(socket);
   const std::lock_guard lock(mutex_);
   lines_.push_back({peer, std::move(socket), {}, false});
   service_bell_.ring();

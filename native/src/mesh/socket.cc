@@ -16,10 +16,11 @@ struct alignas(cmsghdr) FileSpace {
   std::array<char, CMSG_SPACE(kMostFiles * sizeof(int))> bytes{};
 };
 
-void enable(const Fd& socket, int level, int option) {
-  const int on = 1;
-  setsockopt(socket.get(), level, option, &on, sizeof(on));
+void set_option(const Fd& socket, int level, int option, int value) {
+  setsockopt(socket.get(), level, option, &value, sizeof(value));
 }
+
+void enable(const Fd& socket, int level, int option) { set_option(socket, level, option, 1); }
 
 Fd open_socket(const Address& address) {
   return Fd::checked(socket(address.get()->sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0), "open a socket");
@@ -126,6 +127,15 @@ void finish_connect(const Fd& socket) {
     errno = code;
     throw_errno("connect");
   }
+}
+
+void notice_silent_host(const Fd& socket) {
+  constexpr int kSecondsBetweenProbes = 5;
+  constexpr int kMillisOfSilence = 60'000;
+  enable(socket, SOL_SOCKET, SO_KEEPALIVE);
+  set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, kSecondsBetweenProbes);
+  set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, kSecondsBetweenProbes);
+  set_option(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, kMillisOfSilence);
 }
 
 bool is_same_user(const Fd& socket) {

@@ -282,6 +282,8 @@ public interface ProcessGroup extends AutoCloseable {
          *       share memory. The default is the machine's name.
          *   <li>{@code reproducible}: {@code true} gives the bits of the fold in rank order under any placement, and
          *       sends more between hosts.
+         *   <li>{@code memory-limit}: the most bytes that this rank's host tensors may take, with those of its subgroups
+         *       and its objects. The default, 0, is the machine's memory.
          * </ul>
          */
         Builder option(String key, String value);

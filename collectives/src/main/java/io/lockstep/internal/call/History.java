@@ -38,12 +38,18 @@ public final class History {
         String backend = "";
         State state = State.PENDING;
         long sequence;
+        int peer;
+        int tag;
         long bytes;
         long issuedNanos;
         long finishedNanos;
 
         Entry(History owner) {
             this.owner = owner;
+        }
+
+        String call() {
+            return Operation.describe(kind, sequence, peer, tag);
         }
     }
 
@@ -59,6 +65,9 @@ public final class History {
             implements CallRecord {}
 
     private record Totals(long calls, long bytes) implements CallTotals {}
+
+    /** A call that has not finished. A send or receive has sequence 0. */
+    public record Unfinished(String call, long sequence, long issuedNanos) {}
 
     public History(String group, @Nullable History parent) {
         this.group = group;
@@ -82,6 +91,8 @@ public final class History {
             entry.backend = backend;
             entry.state = State.PENDING;
             entry.sequence = call.sequence();
+            entry.peer = call.peer();
+            entry.tag = call.tag();
             entry.bytes = call.bytes();
             entry.issuedNanos = now;
         }
@@ -120,6 +131,41 @@ public final class History {
             }
         }
         return Collections.unmodifiableList(records);
+    }
+
+    /** Returns this group's own, oldest first. */
+    public List<Unfinished> unfinished() {
+        List<Unfinished> calls = new ArrayList<>();
+        synchronized (ring) {
+            for (long index = Math.max(0, ring.written - LENGTH); index < ring.written; index++) {
+                Entry entry = entry(index);
+                if (entry.owner == this && entry.state == State.PENDING) {
+                    calls.add(new Unfinished(entry.call(), entry.sequence, entry.issuedNanos));
+                }
+            }
+        }
+        return calls;
+    }
+
+    /** Says where the rank is, or was when its group failed, as in "in allReduce #5". */
+    public String whereabouts() {
+        synchronized (ring) {
+            Entry found = null;
+            for (long index = ring.written - 1; index >= Math.max(0, ring.written - LENGTH); index--) {
+                Entry entry = entry(index);
+                if (entry.state == State.COMPLETED) {
+                    found = found == null ? entry : found;
+                    break;
+                }
+                found = entry;
+            }
+            if (found == null) {
+                return "before any call";
+            }
+            return (found.state == State.COMPLETED ? "past " : "in ")
+                    + found.call()
+                    + (found.owner == this ? "" : " of '" + found.owner.group + "'");
+        }
     }
 
     public Map<CallKind, CallTotals> summary() {

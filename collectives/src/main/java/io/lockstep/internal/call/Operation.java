@@ -211,6 +211,10 @@ public final class Operation {
 
     @Override
     public String toString() {
+        return describe(kind, sequence, peer, tag);
+    }
+
+    static String describe(CallKind kind, long sequence, int peer, int tag) {
         return switch (kind) {
             case SEND -> "send to rank " + peer + " (tag " + tag + ")";
             case RECV -> "recv from rank " + peer + " (tag " + tag + ")";

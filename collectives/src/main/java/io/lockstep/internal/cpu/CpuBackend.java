@@ -116,6 +116,19 @@ public final class CpuBackend {
         whileOpen(() -> Engine.lockstep_group_time_out(handle, sequence, call, waited.toMillis()));
     }
 
+    /** Names the ranks that have not come to a collective, unless all have or another rank will name them. */
+    public Optional<String> absentees(long sequence) {
+        if (!guard.tryPin()) {
+            return Optional.empty();
+        }
+        try {
+            return Optional.of(Engine.lockstep_group_absentees(handle, sequence))
+                    .filter(words -> !words.isEmpty());
+        } finally {
+            unpin();
+        }
+    }
+
     /** Returns the first failure that any rank has reported. The last value stays readable after closing. */
     public Optional<CollectiveException> failure() {
         whileOpen(() -> {

@@ -24,9 +24,10 @@ public final class CpuOptions {
     private static final String PORTS = "ports";
     private static final String TRANSPORT = "transport";
     private static final String REPRODUCIBLE = "reproducible";
+    private static final String MEMORY_LIMIT = "memory-limit";
 
     public static final List<String> KEYS =
-            List.of(TRANSPORT, ADDRESS, ADVERTISED_ADDRESS, INTERFACE, PORTS, HOST, REPRODUCIBLE);
+            List.of(TRANSPORT, ADDRESS, ADVERTISED_ADDRESS, INTERFACE, PORTS, HOST, REPRODUCIBLE, MEMORY_LIMIT);
 
     private static final Pattern PORT_RANGE = Pattern.compile("(\\d{1,5})(?:\\s*-\\s*(\\d{1,5}))?");
 
@@ -52,6 +53,7 @@ public final class CpuOptions {
         config.host = host();
         config.sharedMemory = choose(TRANSPORT, "auto", "tcp") ? 0 : 1;
         config.reproducible = reproducible() ? 1 : 0;
+        config.memoryLimit = memoryLimit();
         setPorts(config);
         InetAddress bind = bindAddress(size);
         config.bindAddress = numeric(bind);
@@ -71,6 +73,15 @@ public final class CpuOptions {
             throw new IllegalArgumentException("Invalid " + key + " '" + value + "': use " + usual + " or " + other);
         }
         return value.equalsIgnoreCase(other);
+    }
+
+    private long memoryLimit() {
+        String bytes = options.getOrDefault(MEMORY_LIMIT, "0");
+        if (!bytes.matches("\\d{1,18}")) {
+            throw new IllegalArgumentException(
+                    "Invalid " + MEMORY_LIMIT + " '" + bytes + "': give a number of bytes, or 0 for no limit");
+        }
+        return Long.parseLong(bytes);
     }
 
     private void setPorts(Engine.Config config) {

@@ -29,7 +29,8 @@ final class Engine {
         "lastPort",
         "sharedMemory",
         "reproducible",
-        "parent"
+        "parent",
+        "memoryLimit"
     })
     public static final class Config extends Structure {
         public int rank;
@@ -43,6 +44,7 @@ final class Engine {
         public int sharedMemory;
         public int reproducible;
         public long parent;
+        public long memoryLimit;
 
         public Config() {
             setStringEncoding("UTF-8");
@@ -102,6 +104,8 @@ final class Engine {
     static native int lockstep_fold(int dtype, int op, long output, long inputs, int inputCount, long count);
 
     static native void lockstep_group_time_out(long group, long sequence, String activity, long waitedMillis);
+
+    static native String lockstep_group_absentees(long group, long sequence);
 
     static native void lockstep_group_abort(long group, String reason);
 

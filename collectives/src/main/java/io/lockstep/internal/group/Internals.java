@@ -46,6 +46,11 @@ public final class Internals {
         return rankOf(group).dispatcher().failure();
     }
 
+    /** See {@link io.lockstep.internal.call.History#whereabouts()}. */
+    public static String whereaboutsOf(ProcessGroup group) {
+        return rankOf(group).history().whereabouts();
+    }
+
     private static Rank rankOf(ProcessGroup group) {
         return ((Group) group).parts();
     }

@@ -41,6 +41,7 @@ final class Rank {
     private final AtomicReference<@Nullable String> abortReason = new AtomicReference<>();
     // Reaches the subgroup that is opening. Each gets its own, so that none is kept alive by it.
     private volatile CompletableFuture<String> subgroupAbort = new CompletableFuture<>();
+    private volatile @Nullable StallWatch stallWatch;
     private volatile boolean closed;
 
     private record Context(
@@ -111,6 +112,7 @@ final class Rank {
         if (spec.provider() != null) {
             rank.openBackend(spec.provider(), dispatcher);
         }
+        rank.watchForStalls(host);
         return rank;
     }
 
@@ -125,6 +127,14 @@ final class Rank {
             CollectiveException reported = dispatcher.failure().orElseThrow();
             close();
             throw Echo.of("Cannot open back end '" + spec.backend() + "' on " + spec + ": ", reported, e);
+        }
+    }
+
+    private void watchForStalls(CpuBackend host) {
+        StallWatch watch = new StallWatch(spec, history, host);
+        stallWatch = watch;
+        if (!closed) {
+            watch.lookLater();
         }
     }
 
@@ -171,6 +181,7 @@ final class Rank {
 
     void close() {
         closed = true;
+        Optional.ofNullable(stallWatch).ifPresent(StallWatch::stop);
         if (issuer.stop()) {
             dispatcher.abort(Issuer.CLOSED_DURING_CALL);
         }
