@@ -5,6 +5,7 @@ import static io.lockstep.testing.Fixtures.floats;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import io.lockstep.testing.ChildJvm;
 import java.io.File;
 import java.io.IOException;
 import java.lang.ProcessBuilder.Redirect;
@@ -49,14 +50,7 @@ class SeparateProcessTest {
     }
 
     private void startPeer(String transport) throws IOException {
-        String java = Path.of(System.getProperty("java.home"), "bin", "java").toString();
-        peer = new ProcessBuilder(
-                        java,
-                        "-cp",
-                        System.getProperty("java.class.path"),
-                        Peer.class.getName(),
-                        folder.toString(),
-                        transport)
+        peer = ChildJvm.quick(Peer.class, folder.toString(), transport)
                 .redirectError(Redirect.DISCARD)
                 .start();
     }

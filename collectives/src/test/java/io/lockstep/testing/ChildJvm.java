@@ -10,16 +10,25 @@ import java.util.stream.Collectors;
 public final class ChildJvm {
     private ChildJvm() {}
 
-    public static Command of(List<Path> libraryFolders, Class<?> main, String... arguments) {
-        List<String> words = new ArrayList<>(List.of(
-                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                "-XX:ErrorFile=target/hs_err_%p.log",
-                "-Dlockstep.library.path="
-                        + libraryFolders.stream().map(Path::toString).collect(Collectors.joining(File.pathSeparator)),
-                "-cp",
-                System.getProperty("java.class.path"),
-                main.getName()));
+    /** For a JVM that loads no vendor's library, and is to start fast. */
+    public static ProcessBuilder quick(Class<?> main, String... arguments) {
+        return new ProcessBuilder(
+                words(List.of("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmn16m"), main, arguments));
+    }
+
+    private static List<String> words(List<String> options, Class<?> main, String... arguments) {
+        List<String> words = new ArrayList<>();
+        words.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
+        words.add("-XX:ErrorFile=target/hs_err_%p.log");
+        words.addAll(options);
+        words.addAll(List.of("-cp", System.getProperty("java.class.path"), main.getName()));
         words.addAll(List.of(arguments));
+        return words;
+    }
+
+    public static Command of(List<Path> libraryFolders, Class<?> main, String... arguments) {
+        String path = libraryFolders.stream().map(Path::toString).collect(Collectors.joining(File.pathSeparator));
+        List<String> words = words(List.of("-Dlockstep.library.path=" + path), main, arguments);
         // NCCL would otherwise listen on the machine's network.
         return new Command(words)
                 .with("NCCL_SOCKET_IFNAME", "lo")

@@ -58,7 +58,7 @@ public enum Placement {
         return results;
     }
 
-    private ProcessGroup.Builder builder(int rank, int size) {
+    public ProcessGroup.Builder builder(int rank, int size) {
         return ProcessGroup.builder()
                 .rank(rank)
                 .size(size)
