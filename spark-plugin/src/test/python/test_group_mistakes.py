@@ -303,5 +303,5 @@ def test_mistakes_on_the_driver(spark):
         lockstep.run(spark, 2, 3)
     with pytest.raises(ValueError, match="Invalid number of ranks 0"):
         lockstep.run(spark, 0, print)
-    with pytest.raises(Exception, match=r"8 ranks.* 4 "):
+    with pytest.raises(RuntimeError, match=r"^Cannot run 8 ranks on the 4 task slots"):
         lockstep.run(spark, 8, print)

@@ -38,8 +38,10 @@ def respelled(message: str) -> str:
     return _JAVA.sub(lambda java: _SPELLINGS[java[0]], message)
 
 
-def of_job(failure: Exception) -> CollectiveError | None:
-    """Finds a rank's failure, with its Python traceback, among the JVM's stack traces in a failed job's text."""
+def of_job(failure: Exception) -> RuntimeError | None:
+    """Finds a rank's failure with its traceback, or the lack of slots, among the JVM's stack traces in a job's text."""
+    if no_slots := re.search(r"Cannot run \d+ ranks on the .*", str(failure)):
+        return RuntimeError(no_slots[0].replace(" with ranks(n)", ""))
     _, found, text = str(failure).partition(_FAILURE)
     if not found:
         return None

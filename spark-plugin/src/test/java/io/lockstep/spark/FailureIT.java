@@ -8,10 +8,13 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import io.lockstep.CollectiveException;
+import io.lockstep.DType;
 import io.lockstep.ProcessGroup;
 import io.lockstep.ReduceOp;
 import io.lockstep.spark.testing.OwnBarrier;
 import io.lockstep.spark.testing.Sessions;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -28,6 +31,7 @@ import org.apache.spark.sql.api.java.UDF1;
 import org.apache.spark.sql.types.DataTypes;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** In local mode the ranks share these statics with the test. */
 class FailureIT {
@@ -37,6 +41,9 @@ class FailureIT {
     private static final AtomicInteger ENDED = new AtomicInteger();
     private static volatile long thrownAt;
     private static volatile boolean sourceIsDown;
+
+    @TempDir
+    static Path ready;
 
     private final SparkSession spark = Sessions.local();
 
@@ -56,6 +63,44 @@ class FailureIT {
                 .isInstanceOf(SparkException.class)
                 .hasMessageContainingAll("rank 2", "bad row 17");
         assertSurvivorsKnewAtOnce();
+    }
+
+    @Test
+    void tellsWhereEachOtherRankWas() {
+        assertThatThrownBy(() -> Lockstep.run(spark, 4, group -> {
+                    ProcessGroup half = group.split(group.rank() / 2, 0);
+                    group.barrier();
+                    switch (group.rank()) {
+                        case 0 -> half.async().barrier();
+                        case 1 -> group.async().recv(group.allocate(DType.INT8, 1), 3, 7);
+                        default -> {}
+                    }
+                    Files.createFile(ready.resolve(group.name() + group.rank()));
+                    if (group.rank() == 2) {
+                        await().until(() ->
+                                ready.toFile().list((folder, name) -> name.startsWith(group.name())).length == 4);
+                        throw new IllegalStateException("bad row 17");
+                    }
+                    return idleUntilKilled();
+                }))
+                .hasMessageFindingMatch(
+                        "Failure in rank 2 on \\S+ \\(rank 0 was in barrier #1 of '[^']+'; rank 1 was in recv"
+                                + " from rank 3 \\(tag 7\\); rank 3 was past barrier #2\\): java.lang.IllegalStateException: bad row 17");
+    }
+
+    @Test
+    void aRankThatPassesItsMemoryLimitIsToldTheSettings() {
+        spark.conf().set("spark.lockstep.memory-limit", "3m");
+
+        assertThatThrownBy(() -> Lockstep.run(spark, 1, group -> {
+                    group.allocate(DType.INT8, 2 << 20).close();
+                    group.allocate(DType.INT8, 2 << 20);
+                    return group.split(0, 0).allocate(DType.INT16, 1 << 20).count();
+                }))
+                .hasMessageContainingAll(
+                        "Cannot allocate 2097152 bytes",
+                        "holds 2097152 bytes, and may hold 3145728",
+                        "spark.executor.memoryOverhead");
     }
 
     @Test

@@ -4,6 +4,7 @@ import io.lockstep.CollectiveException;
 import io.lockstep.Rendezvous;
 import io.lockstep.spark.internal.compat.ScalaBridge;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
@@ -14,6 +15,7 @@ import org.apache.spark.rpc.RpcEndpointNotFoundException;
 import org.apache.spark.rpc.RpcEndpointRef;
 import org.apache.spark.rpc.RpcTimeout;
 import org.apache.spark.util.RpcUtils;
+import org.jspecify.annotations.Nullable;
 import scala.concurrent.Await;
 import scala.concurrent.Future;
 import scala.concurrent.duration.FiniteDuration;
@@ -38,7 +40,7 @@ public final class DriverRendezvous implements Rendezvous {
 
     @Override
     public List<byte[]> exchange(int rank, int size, byte[] card, Duration timeout) {
-        String stageAttempt = task.stageId() + "." + task.stageAttemptNumber();
+        String stageAttempt = stageAttempt();
         Request request = new Request(
                 stageAttempt, task.taskAttemptId(), rank, size, timeout.toMillis(), slotWait.toMillis(), card);
         Object reply = findEndpoint().map(driver -> ask(driver, request)).orElse(RendezvousEndpoint.TOO_EARLY);
@@ -49,6 +51,24 @@ public final class DriverRendezvous implements Rendezvous {
             throw new CollectiveException("Cannot open the group of stage " + stageAttempt + ": " + failure);
         }
         return new BarrierRendezvous(task).exchange(rank, size, card, timeout);
+    }
+
+    /** After a failure: swaps this rank's words for all ranks', of which any may be null. It gives none rather than fail. */
+    public List<@Nullable String> swapWhereabouts(String words) {
+        String[] told = {stageAttempt(), String.valueOf(task.partitionId()), String.valueOf(task.numPartitions()), words
+        };
+        var limit = new FiniteDuration(Inquests.LENGTH.multipliedBy(3).toMillis(), TimeUnit.MILLISECONDS);
+        try {
+            RpcTimeout timeout = new RpcTimeout(limit, "spark.lockstep.timeout");
+            Object reply = findEndpoint().orElseThrow().askSync(told, timeout, ScalaBridge.tag(Object.class));
+            return Arrays.asList((String[]) reply);
+        } catch (Exception noDriver) {
+            return List.of();
+        }
+    }
+
+    private String stageAttempt() {
+        return task.stageId() + "." + task.stageAttemptNumber();
     }
 
     private static Optional<RpcEndpointRef> findEndpoint() {

@@ -17,7 +17,7 @@ import scala.PartialFunction;
 import scala.runtime.AbstractPartialFunction;
 import scala.runtime.BoxedUnit;
 
-/** The driver's end of the rendezvous. Asking joins a meeting, and a one-way message leaves it. */
+/** The driver's end of the rendezvous. Asking joins a meeting or an inquest, and a one-way message leaves a meeting. */
 public final class RendezvousEndpoint implements ThreadSafeRpcEndpoint {
     static final String NAME = "lockstep-rendezvous-1";
 
@@ -30,6 +30,7 @@ public final class RendezvousEndpoint implements ThreadSafeRpcEndpoint {
     private final long firstTaskId;
     private final Consumer<Request> onJoin;
     private final Meetings meetings = new Meetings();
+    private final Inquests inquests = new Inquests();
 
     private RendezvousEndpoint(RpcEnv rpcEnv, long firstTaskId, Consumer<Request> onJoin) {
         this.onJoin = onJoin;
@@ -80,7 +81,13 @@ public final class RendezvousEndpoint implements ThreadSafeRpcEndpoint {
 
     @Override
     public PartialFunction<Object, BoxedUnit> receiveAndReply(RpcCallContext call) {
-        return handler(request -> {
+        return handler(message -> {
+            if (message instanceof String[] told) {
+                var unused = inquests.join(told[0], Integer.parseInt(told[1]), Integer.parseInt(told[2]), told[3])
+                        .thenAccept(call::reply);
+                return;
+            }
+            Request request = Request.decode(message);
             onJoin.accept(request);
             if (request.taskId < firstTaskId) {
                 call.reply(TOO_EARLY);
@@ -92,10 +99,10 @@ public final class RendezvousEndpoint implements ThreadSafeRpcEndpoint {
 
     @Override
     public PartialFunction<Object, BoxedUnit> receive() {
-        return handler(meetings::leave);
+        return handler(message -> meetings.leave(Request.decode(message)));
     }
 
-    private static PartialFunction<Object, BoxedUnit> handler(Consumer<Request> action) {
+    private static PartialFunction<Object, BoxedUnit> handler(Consumer<Object> action) {
         return new AbstractPartialFunction<Object, BoxedUnit>() {
             @Override
             public boolean isDefinedAt(Object message) {
@@ -104,7 +111,7 @@ public final class RendezvousEndpoint implements ThreadSafeRpcEndpoint {
 
             @Override
             public BoxedUnit apply(Object message) {
-                action.accept(Request.decode(message));
+                action.accept(message);
                 return BoxedUnit.UNIT;
             }
         };

@@ -3,6 +3,7 @@ package io.lockstep.spark.internal.settings;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
+import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import org.apache.spark.network.util.JavaUtils;
@@ -48,6 +49,19 @@ public record Setting<T>(
             return checked((int) bytes, bytes > 0 && bytes <= 1 << 30);
         };
         return new Setting<>(PREFIX + name, defaultText, "a size from 1b to 1g, as in 512k", parser, description);
+    }
+
+    /** Gives nothing for auto, and 0 for none. */
+    static Setting<Optional<Long>> limit(String name, String description) {
+        Function<String, Optional<Long>> parser = text -> switch (text.toLowerCase(Locale.ROOT)) {
+            case "auto" -> Optional.empty();
+            case "none" -> Optional.of(0L);
+            default -> {
+                long bytes = JavaUtils.byteStringAsBytes(text);
+                yield Optional.of(checked(bytes, bytes > 0));
+            }
+        };
+        return new Setting<>(PREFIX + name, "auto", "auto, none or a size, as in 2g", parser, description);
     }
 
     T parse(String text) {

@@ -7,6 +7,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 import org.apache.spark.SparkConf;
 import org.apache.spark.sql.SparkSession;
@@ -76,8 +77,27 @@ public final class Settings implements Serializable {
             "How many bytes of rows a rank sends at a time in a verb that moves rows. A rank holds up to three"
                     + " batches on the heap and two off it.");
 
-    public static final List<Setting<?>> ALL =
-            List.of(TIMEOUT, SLOT_WAIT, BACKEND, LIBRARY_PATH, TRANSPORT, INTERFACE, PORTS, REPRODUCIBLE, BATCH_SIZE);
+    public static final Setting<Optional<Long>> MEMORY_LIMIT = Setting.limit(
+            "memory-limit",
+            "The most off-heap memory that a rank's host tensors and objects may take. With auto it is a task slot's"
+                    + " share of spark.executor.memoryOverhead on YARN and Kubernetes, and none elsewhere.");
+    public static final Setting<String> ALLOW_PLAINTEXT = Setting.choice(
+            "allow-plaintext",
+            List.of("false", "true"),
+            "Whether ranks on several hosts may run although Spark encrypts its own traffic. Theirs is never encrypted.");
+
+    public static final List<Setting<?>> ALL = List.of(
+            TIMEOUT,
+            SLOT_WAIT,
+            BACKEND,
+            LIBRARY_PATH,
+            TRANSPORT,
+            INTERFACE,
+            PORTS,
+            REPRODUCIBLE,
+            BATCH_SIZE,
+            MEMORY_LIMIT,
+            ALLOW_PLAINTEXT);
 
     private final TreeMap<String, String> values = new TreeMap<>();
 

@@ -52,13 +52,13 @@ final class RankTask extends AbstractFunction1<Iterator<InternalRow>, Iterator<T
             MemoryShare.holdUntilEndOf(task);
             return TaskGroups.open(task, settings);
         } catch (Throwable error) {
-            throw Failures.blame(task.partitionId(), error);
+            throw Failures.blame(task, error);
         }
     }
 
     private static RuntimeException fail(ProcessGroup group, Throwable error) {
         group.abort(Failures.describe(error));
-        return Failures.blame(group.rank(), error);
+        return Failures.blame(TaskContext.get(), error);
     }
 
     private record GuardedOutput(ProcessGroup group, java.util.Iterator<UnsafeRow> rows)

@@ -29,16 +29,21 @@ public final class Failures {
     }
 
     /** Returns the exception that a task ends with, which always names the rank that is to blame. */
-    public static RuntimeException blame(int rank, Throwable error) {
-        return error instanceof PortableFailure blamed ? blamed : new PortableFailure(withRank(rank, error));
-    }
-
-    private static CollectiveException withRank(int rank, Throwable error) {
-        if (error instanceof CollectiveException failure && failure.failedRank().isPresent()) {
-            return failure;
+    public static RuntimeException blame(TaskContext task, Throwable error) {
+        if (error instanceof PortableFailure blamed) {
+            return blamed;
         }
-        return new CollectiveException(
-                "Failure in rank " + rank + " on " + host() + ": " + describe(error), rank, error);
+        String others = TaskGroups.whereaboutsOfOthers(task);
+        String aside = others.isEmpty() ? "" : " (" + others + ")";
+        if (error instanceof CollectiveException failure && failure.failedRank().isPresent()) {
+            var retold = new CollectiveException(
+                    failure.getMessage() + aside, failure.failedRank().getAsInt(), failure.getCause());
+            retold.setStackTrace(failure.getStackTrace());
+            return new PortableFailure(retold);
+        }
+        int rank = task.partitionId();
+        return new PortableFailure(new CollectiveException(
+                "Failure in rank " + rank + " on " + host() + aside + ": " + describe(error), rank, error));
     }
 
     static String host() {

@@ -13,6 +13,7 @@ final class KillWatcher {
     private final TaskContext task;
     private final CompletableFuture<String> killed = new CompletableFuture<>();
     private final Thread thread;
+    private volatile Runnable chore = () -> {};
     private volatile boolean stopped;
 
     KillWatcher(TaskContext task) {
@@ -27,6 +28,10 @@ final class KillWatcher {
         return killed;
     }
 
+    void alsoPoll(Runnable newChore) {
+        chore = newChore;
+    }
+
     void stop() {
         stopped = true;
         LockSupport.unpark(thread);
@@ -38,6 +43,7 @@ final class KillWatcher {
                 killed.complete("Spark killed its task: " + task.getKillReason().get());
                 return;
             }
+            chore.run();
             LockSupport.parkNanos(POLL.toNanos());
         }
     }

@@ -16,7 +16,9 @@ import org.apache.spark.util.TaskCompletionListener;
 
 /** Gives a barrier task its one group, which fails when the task fails or is killed, and closes when it ends. */
 public final class TaskGroups {
-    private static final Map<TaskContext, ProcessGroup> OPEN = new ConcurrentHashMap<>();
+    private static final Map<TaskContext, Open> OPEN = new ConcurrentHashMap<>();
+
+    private record Open(ProcessGroup group, Whereabouts whereabouts) {}
 
     private TaskGroups() {}
 
@@ -32,18 +34,29 @@ public final class TaskGroups {
     }
 
     public static Optional<ProcessGroup> of(TaskContext task) {
-        return Optional.ofNullable(OPEN.get(task));
+        return Optional.ofNullable(OPEN.get(task)).map(Open::group);
+    }
+
+    /** After the group has failed: says where its other ranks were, or gives "". */
+    public static String whereaboutsOfOthers(TaskContext task) {
+        Open open = OPEN.get(task);
+        return open == null ? "" : open.whereabouts().ofOthers();
     }
 
     public static ProcessGroup open(BarrierTaskContext task, Settings settings) {
         requireAllRanks(task);
+        DriverRendezvous driver = new DriverRendezvous(task, settings.get(Settings.SLOT_WAIT));
         ProcessGroup.Builder builder = ProcessGroup.builder()
                 .name("stage " + task.stageId() + "." + task.stageAttemptNumber())
                 .rank(task.partitionId())
                 .size(task.numPartitions())
-                .rendezvous(new DriverRendezvous(task, settings.get(Settings.SLOT_WAIT)))
+                .rendezvous(driver)
                 .timeout(settings.get(Settings.TIMEOUT))
-                .option("reproducible", settings.get(Settings.REPRODUCIBLE));
+                .option("reproducible", settings.get(Settings.REPRODUCIBLE))
+                .option(
+                        "memory-limit",
+                        String.valueOf(TaskMemory.limit(SparkEnv.get().conf(), settings)));
+        TaskNetwork.requireNoPlaintext(SparkEnv.get().conf(), settings, TaskNetwork.hostsOf(task));
         TaskNetwork.configure(builder, settings);
         if (TaskDevice.mayHaveOne(task, settings)) {
             StuckExecutor.checkAtEndOf(task);
@@ -52,6 +65,9 @@ public final class TaskGroups {
         KillWatcher watcher = new KillWatcher(task);
         task.addTaskCompletionListener((TaskCompletionListener) ended -> watcher.stop());
         ProcessGroup group = builder.abortOn(watcher.start()).open();
+        Whereabouts whereabouts = new Whereabouts(group, driver);
+        watcher.alsoPoll(whereabouts::tellIfFailed);
+        OPEN.put(task, new Open(group, whereabouts));
         bindToTask(group, task);
         return group;
     }
@@ -69,7 +85,6 @@ public final class TaskGroups {
     }
 
     private static void bindToTask(ProcessGroup group, BarrierTaskContext task) {
-        OPEN.put(task, group);
         task.addTaskCompletionListener((TaskCompletionListener) ended -> {
             OPEN.remove(task);
             group.close();

@@ -1,0 +1,67 @@
+package io.lockstep.spark.internal.task;
+
+import io.lockstep.ProcessGroup;
+import io.lockstep.internal.group.Internals;
+import io.lockstep.spark.internal.rendezvous.DriverRendezvous;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** Where the other ranks were when the group failed. Each tells the driver once, as soon as it hears of the failure. */
+final class Whereabouts {
+    private static final int MOST_NAMED = 8;
+
+    private final ProcessGroup group;
+    private final DriverRendezvous driver;
+    private @Nullable String others;
+
+    Whereabouts(ProcessGroup group, DriverRendezvous driver) {
+        this.group = group;
+        this.driver = driver;
+    }
+
+    /** For a thread beside the task's, which may be busy. */
+    void tellIfFailed() {
+        if (Internals.failureOf(group).isPresent()) {
+            var unused = ofOthers();
+        }
+    }
+
+    /** Returns "" if nothing is known. */
+    synchronized String ofOthers() {
+        if (others == null) {
+            others = group.size() == 1
+                    ? ""
+                    : describe(driver.swapWhereabouts(Internals.whereaboutsOf(group)), group.rank());
+        }
+        return others;
+    }
+
+    static String describe(List<@Nullable String> places, int ownRank) {
+        Map<String, List<Integer>> ranksAt = new LinkedHashMap<>();
+        for (int rank = 0; rank < places.size(); rank++) {
+            String place = places.get(rank);
+            if (rank != ownRank) {
+                ranksAt.computeIfAbsent(place == null ? "not heard from" : place, key -> new ArrayList<>())
+                        .add(rank);
+            }
+        }
+        return ranksAt.entrySet().stream()
+                        .limit(MOST_NAMED)
+                        .map(entry -> named(entry.getValue()) + " " + entry.getKey())
+                        .collect(Collectors.joining("; "))
+                + (ranksAt.size() > MOST_NAMED ? "; and so on" : "");
+    }
+
+    private static String named(List<Integer> ranks) {
+        if (ranks.size() == 1) {
+            return "rank " + ranks.get(0) + " was";
+        }
+        String first = ranks.stream().limit(MOST_NAMED).map(String::valueOf).collect(Collectors.joining(", "));
+        return "ranks " + first + (ranks.size() > MOST_NAMED ? " and " + (ranks.size() - MOST_NAMED) + " more" : "")
+                + " were";
+    }
+}

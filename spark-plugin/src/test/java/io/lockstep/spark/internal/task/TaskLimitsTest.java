@@ -1,0 +1,56 @@
+package io.lockstep.spark.internal.task;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatCode;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.lockstep.spark.internal.settings.Settings;
+import java.util.Map;
+import java.util.Set;
+import org.apache.spark.SparkConf;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class TaskLimitsTest {
+    @ParameterizedTest
+    @CsvSource({
+        "spark://host:7077, executor.memoryOverhead=2g, 0",
+        "yarn, executor.memory=2g, 384",
+        "yarn, executor.memory=20g executor.cores=4, 512",
+        "k8s://host, executor.memoryOverhead=3072 executor.cores=6 task.cpus=2, 1024",
+        "k8s://host, executor.memory=10g executor.memoryOverheadFactor=0.5, 5120",
+        "yarn, lockstep.memory-limit=none, 0",
+        "local, lockstep.memory-limit=7m, 7"
+    })
+    void theMemoryLimitIsASlotsShareOfTheOverheadWhereThatIsEnforced(String master, String settings, long mebibytes) {
+        SparkConf conf = new SparkConf(false).setMaster(master);
+        for (String setting : settings.split(" ", -1)) {
+            conf.set("spark." + setting.split("=", -1)[0], setting.split("=", -1)[1]);
+        }
+
+        assertThat(TaskMemory.limit(conf, Settings.of(conf))).isEqualTo(mebibytes << 20);
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "spark.network.crypto.enabled",
+                "spark.authenticate.enableSaslEncryption",
+                "spark.ssl.rpc.enabled"
+            })
+    void ranksOnSeveralHostsOfAnEncryptedClusterNeedLeave(String key) {
+        SparkConf conf = new SparkConf(false).set(key, "true");
+        Settings settings = Settings.of(conf);
+
+        assertThatThrownBy(() -> TaskNetwork.requireNoPlaintext(conf, settings, Set.of("a", "b")))
+                .hasMessageContainingAll(key, "2 hosts", "spark.lockstep.allow-plaintext=true");
+        assertThatCode(() -> {
+                    TaskNetwork.requireNoPlaintext(conf, settings, Set.of("a"));
+                    TaskNetwork.requireNoPlaintext(new SparkConf(false), settings, Set.of("a", "b"));
+                    TaskNetwork.requireNoPlaintext(
+                            conf, settings.with(Map.of("spark.lockstep.allow-plaintext", "true")), Set.of("a", "b"));
+                })
+                .doesNotThrowAnyException();
+    }
+}
