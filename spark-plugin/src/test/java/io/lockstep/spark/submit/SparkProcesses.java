@@ -23,7 +23,13 @@ final class SparkProcesses implements AutoCloseable {
     }
 
     Process start(String name, String mainClass, String... arguments) throws IOException {
-        List<String> command = new ArrayList<>(List.of(
+        return startUnder(List.of(), name, mainClass, arguments);
+    }
+
+    /** The prefix is a command that runs the rest of its line. */
+    Process startUnder(List<String> prefix, String name, String mainClass, String... arguments) throws IOException {
+        List<String> command = new ArrayList<>(prefix);
+        command.addAll(List.of(
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
                 "@" + Path.of("src/test/jvm.options").toAbsolutePath(),
                 "-Dspark.master.rest.enabled=false",
