@@ -8,7 +8,7 @@ constexpr const char* kPreamble = "the ranks disagree: ";
 
 using Records = std::vector<Gossip::Record>;
 
-const Records& spread_text(Gossip& gossip, int rank, uint64_t digest, uint64_t balance, const std::string& text) {
+const Records& spread_text(Gossip& gossip, int rank, uint64_t digest, uint64_t balance, std::string_view text) {
   const ConstBytes bytes = clip(std::as_bytes(std::span(text)), 0, kLongestText);
   copy_bytes(gossip.payload_space(), bytes);
   return gossip.spread({digest, balance, static_cast<uint32_t>(bytes.size()), static_cast<uint16_t>(rank), 0});

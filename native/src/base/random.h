@@ -1,8 +1,7 @@
 #pragma once
 
-#include <sys/random.h>
-
 #include "base/error.h"
+#include "base/old_glibc.h"
 
 namespace lockstep {
 

@@ -4,6 +4,7 @@
 
 #include "base/bytes.h"
 #include "base/fd.h"
+#include "base/old_glibc.h"
 
 namespace lockstep {
 
