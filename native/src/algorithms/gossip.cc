@@ -26,6 +26,10 @@ Gossip::Gossip(Context& context, size_t payload_capacity)
   }
   std::rotate(teams.begin(), teams.begin() + (by_host ? topology.our_host() : rank_), teams.end());
   team_ = teams[0];
+  order_.assign(rank_ == team_[0] ? 0 : 1, rank_);
+  for (const std::vector<int>& team : teams) {
+    order_.insert(order_.end(), team.begin(), team.end());
+  }
   if (rank_ == team_[0]) {
     plan_steps(teams, topology.is_one_shared_host() ? kSharedMemoryRadix : kTcpRadix);
   }
@@ -100,7 +104,7 @@ void Gossip::collect(int peer, size_t record_count) {
 }
 
 void Gossip::keep(const Header& header, int peer) {
-  if (header.rank >= records_.size() || header.size > payload_capacity_) {
+  if (header.rank != order_[ends_.size()] || header.size > payload_capacity_) {
     throw Error(text("rank ", peer, " sent a record that makes no sense"), peer);
   }
   const size_t start = (ends_.empty() ? 0 : ends_.back()) + sizeof(Header);

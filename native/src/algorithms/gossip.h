@@ -52,6 +52,7 @@ class Gossip {
   int rank_;
   size_t payload_capacity_;
   std::vector<int> team_;
+  std::vector<int> order_;  // the ranks whose records come, in turn
   std::vector<std::vector<Swap>> steps_;
 
   Mapping buffer_;  // records end to end, in the order that they came

@@ -179,6 +179,9 @@ bool Correspondent::read(Waiter& waiter) {
 
 void Correspondent::open(const Envelope& envelope) {
   if (envelope.kind == Envelope::Kind::kOffer) {
+    if (envelope.dtype < LOCKSTEP_BOOL || envelope.dtype > LOCKSTEP_FLOAT64) {
+      throw Error(text(roster_.name_of(peer_), " sent an offer that makes no sense"), peer_);
+    }
     take_offer(envelope);
     return;
   }

@@ -123,12 +123,15 @@ Bytes ShmLink::open_next_cell() {
   shm::Cell& cell = in_.cells[consumed_ % shm::kCellCount];
   const shm::Place place = cell.place;
   unread_is_in_peer_heap_ = place == shm::Place::kHeap;
-  if (place == shm::Place::kInline) {
-    return clip(Bytes(cell.payload), 0, cell.inline_size);
+  const bool is_inline = place == shm::Place::kInline;
+  const auto extent = is_inline ? shm::Extent{0, cell.inline_size} : load<shm::Extent>(cell.payload.data());
+  const Bytes bytes = unread_is_in_peer_heap_
+                          ? peer_heap_.view(extent.offset, extent.size)
+                          : clip(is_inline ? Bytes(cell.payload) : in_ring_, extent.offset, extent.size);
+  if (bytes.empty() || bytes.size() != extent.size || place > shm::Place::kHeap) [[unlikely]] {
+    throw Error(text("rank ", peer(), " wrote a shared-memory cell that makes no sense"), peer());
   }
-  const auto extent = load<shm::Extent>(cell.payload.data());
-  return unread_is_in_peer_heap_ ? peer_heap_.view(extent.offset, extent.size)
-                                 : clip(in_ring_, extent.offset, extent.size);
+  return bytes;
 }
 
 // Each end raises its own flag and then reads the other's, so at least one of them sees both.

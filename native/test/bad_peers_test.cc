@@ -1,0 +1,102 @@
+// An admitted peer sends what no Lockstep would. It must be blamed at once, and nothing of it used.
+#include <gtest/gtest.h>
+
+#include "algorithms/gossip.h"
+#include "mail/mailbox.h"
+#include "scripted_links.h"
+#include "transport/shm_link.h"
+
+namespace lockstep {
+namespace {
+
+template <class Action>
+std::string blame_from(Action action) {
+  try {
+    action();
+  } catch (const Error& error) {
+    return text(error.rank(), ": ", error.what());
+  }
+  return "nobody";
+}
+
+// Rank 0 of three hears one record from each of the others.
+std::string blame_for_record(uint16_t rank, uint32_t size) {
+  const Topology topology(0, {{0, 0, 0}, true, false});
+  const Health health;
+  ScriptedLinks links;
+  links[1].say(bytes_of(Gossip::Header{0, 0, size, rank, 1}));
+  links[1].say(std::vector<std::byte>(kKiB));
+  links[2].say(bytes_of(Gossip::Header{0, 0, 0, 2, 1}));
+  Exchange exchange(links, health, 3, 1, Millis(60'000));
+  Context context{topology, exchange};
+  return blame_from([&] { Gossip(context, 64).spread({0, 0, 0, 0, 1}); });
+}
+
+// It would leave the earlier call's record, and so the earlier input, in the place of its own.
+TEST(BadPeer, CannotSendARecordInAnotherRanksName) {
+  EXPECT_EQ(blame_for_record(1, 0), "nobody");
+  for (const int rank : {0, 2, 3, 65535}) {
+    EXPECT_EQ(blame_for_record(static_cast<uint16_t>(rank), 0), "1: rank 1 sent a record that makes no sense");
+  }
+}
+
+TEST(BadPeer, CannotSendARecordBeyondItsSpace) {
+  EXPECT_EQ(blame_for_record(1, 64), "nobody");
+  for (const uint32_t size : {65U, UINT32_MAX}) {
+    EXPECT_EQ(blame_for_record(1, size), "1: rank 1 sent a record that makes no sense");
+  }
+}
+
+std::string blame_for_offer(int32_t dtype) {
+  const Roster roster = roster_of(2);
+  const Health health;
+  ScriptedLinks links;
+  links[1].say(bytes_of(Envelope{Envelope::Kind::kOffer, dtype, 0, 0, 1}));
+  int32_t value = 0;
+  const lockstep_message send{1, LOCKSTEP_SEND, 1, 0, LOCKSTEP_INT32, 0, {&value, 1}};
+  return blame_from([&] { Mailbox(links, health, roster, Millis(60'000)).move({&send, 1}); });
+}
+
+TEST(BadPeer, CannotOfferToReceiveATypeThatDoesNotExist) {
+  for (const int32_t dtype : {-1, LOCKSTEP_FLOAT64 + 1}) {
+    EXPECT_EQ(blame_for_offer(dtype), "1: rank 1 on host a sent an offer that makes no sense");
+  }
+  EXPECT_NE(blame_for_offer(LOCKSTEP_FLOAT64).find("the ranks disagree"), std::string::npos);
+}
+
+constexpr size_t kTestRingSize = 32 * kKiB;
+
+std::string blame_for_cell(shm::Place place, uint16_t inline_size, shm::Extent extent) {
+  const Fd file = create_memory_file("test", shm::file_size(kTestRingSize));
+  Mapping memory = Mapping::shared(file, 0, shm::file_size(kTestRingSize));
+  shm::Cell& cell = reinterpret_cast<shm::Channel*>(memory.data())[1].cells[0];
+  cell.place = place;
+  cell.inline_size = inline_size;
+  store(cell.payload.data(), extent);
+  cell.stamp = 1;
+  const Heap heap(false);
+  ShmLink link(1, {Fd(), std::move(memory), create_memory_file("test", kFirstSegmentSize), 0}, heap);
+  return blame_from([&] { link.peek(SIZE_MAX); });
+}
+
+constexpr const char* kBadCell = "1: rank 1 wrote a shared-memory cell that makes no sense";
+
+// The reader would neither get past it nor sleep, until the timeout.
+TEST(BadPeer, CannotPublishAnEmptyCell) {
+  for (const shm::Place place : {shm::Place::kInline, shm::Place::kRing, shm::Place::kHeap}) {
+    EXPECT_EQ(blame_for_cell(place, 1, {0, 1}), "nobody");
+    EXPECT_EQ(blame_for_cell(place, 0, {0, 0}), kBadCell);
+  }
+}
+
+TEST(BadPeer, CannotPublishACellThatReachesBeyondItsPlace) {
+  EXPECT_EQ(blame_for_cell(shm::Place::kInline, shm::kInlineBytes, {}), "nobody");
+  EXPECT_EQ(blame_for_cell(shm::Place::kInline, shm::kInlineBytes + 1, {}), kBadCell);
+  EXPECT_EQ(blame_for_cell(shm::Place::kRing, 0, {kTestRingSize - 1, 1}), "nobody");
+  EXPECT_EQ(blame_for_cell(shm::Place::kRing, 0, {kTestRingSize - 1, 2}), kBadCell);
+  EXPECT_EQ(blame_for_cell(shm::Place::kRing, 0, {UINT64_MAX, 2}), kBadCell);
+  EXPECT_EQ(blame_for_cell(shm::Place{3}, 1, {0, 1}), kBadCell);
+}
+
+}  // namespace
+}  // namespace lockstep
