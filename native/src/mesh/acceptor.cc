@@ -63,7 +63,8 @@ bool Acceptor::is_genuine(const Visitor& visitor) const {
   return visitor.greeting.complete() &&
          same_proof(greeting.proof,
                     prove(roster_.secret(), visitor.challenge, greeting, roster_.rank(), Answer::kGreeting)) &&
-         greeting.from < static_cast<uint32_t>(roster_.size()) && static_cast<size_t>(greeting.lane) < kLaneCount;
+         greeting.from < static_cast<uint32_t>(roster_.size()) && static_cast<int>(greeting.from) != roster_.rank() &&
+         static_cast<size_t>(greeting.lane) < kLaneCount;
 }
 
 void Acceptor::admit(Visitor& visitor) {
