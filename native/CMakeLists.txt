@@ -2,6 +2,10 @@ cmake_minimum_required(VERSION 3.16)
 project(lockstep CXX)
 
 option(LOCKSTEP_CHECKS "Treat warnings as errors, and build the tests" ON)
+option(LOCKSTEP_DOUBLES "With the tests, build the vendors' doubles" ON)
+option(LOCKSTEP_FUZZER "With the tests, build the fuzzer, which needs clang and a sanitizer" OFF)
+set(LOCKSTEP_GTEST_SOURCE "" CACHE PATH "GoogleTest's sources, for a compiler that cannot use the installed library")
+set(LOCKSTEP_LIBRARY_FOLDER lib CACHE STRING "Where the library goes, in a folder named for its platform")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -43,7 +47,8 @@ target_link_libraries(lockstep PRIVATE Threads::Threads)
 target_link_options(lockstep PRIVATE -static-libstdc++ -static-libgcc -Wl,--no-undefined -Wl,--gc-sections
                     -Wl,--version-script=${PROJECT_SOURCE_DIR}/exports.map)
 # The folder is named as Java's NativeLibraryFile expects it.
-set_target_properties(lockstep PROPERTIES LIBRARY_OUTPUT_DIRECTORY lib/linux-${CMAKE_SYSTEM_PROCESSOR})
+set_target_properties(lockstep PROPERTIES LIBRARY_OUTPUT_DIRECTORY
+                                          ${LOCKSTEP_LIBRARY_FOLDER}/linux-${CMAKE_SYSTEM_PROCESSOR})
 
 if(LOCKSTEP_CHECKS)
   enable_testing()

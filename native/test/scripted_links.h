@@ -2,8 +2,10 @@
 #pragma once
 
 #include <map>
+#include <utility>
 #include <vector>
 
+#include "base/error.h"
 #include "mesh/roster.h"
 #include "transport/link_source.h"
 
@@ -23,6 +25,10 @@ class ScriptedLink final : public Link {
   size_t write(Bytes data, Access /*access*/) override { return data.size(); }
 
   size_t read(Bytes into) override {
+    // One idle turn before the end, in which a reader does what it does when nothing has come.
+    if (at_ == script_.size() && !std::exchange(has_idled_, true)) {
+      return 0;
+    }
     const Bytes next = peek(std::min(into.size(), most_at_once_));
     copy_bytes(into, next);
     consume(next.size());
@@ -43,6 +49,7 @@ class ScriptedLink final : public Link {
  private:
   std::vector<std::byte> script_;
   size_t at_ = 0;
+  bool has_idled_ = false;
   size_t most_at_once_ = SIZE_MAX;
 };
 

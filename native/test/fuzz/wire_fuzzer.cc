@@ -1,0 +1,342 @@
+// Plays the other end of each thing that the engine reads from another process. The first byte picks which.
+// Beside what the sanitizers catch, a finding is a stranger that is answered, a link that is ready and gives nothing,
+// and any failure other than an Error or PeerLost that blames a peer or nobody.
+#include <fuzzer/FuzzedDataProvider.h>
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "../scripted_links.h"
+#include "algorithms/riding.h"
+#include "algorithms/runner.h"
+#include "base/random.h"
+#include "mail/mailbox.h"
+#include "mesh/acceptor.h"
+#include "transport/shm_link.h"
+
+namespace lockstep {
+namespace {
+
+constexpr Millis kNoTimeout(3'600'000);
+
+void require(bool holds, const char* claim) {
+  if (!holds) {
+    static_cast<void>(std::fprintf(stderr, "It is not so that %s.\n", claim));
+    std::abort();
+  }
+}
+
+class Input : public FuzzedDataProvider {
+ public:
+  using FuzzedDataProvider::FuzzedDataProvider;
+
+  bool has_more() { return remaining_bytes() > 0; }
+  size_t below(size_t limit) { return ConsumeIntegralInRange<size_t>(0, limit - 1); }
+  int int_below(int limit) { return ConsumeIntegralInRange(0, limit - 1); }
+
+  // Mostly small, since those pass the first checks, but it can be anything.
+  template <class T>
+  T number() {
+    const auto small = ConsumeIntegral<uint8_t>();
+    return small == UINT8_MAX ? ConsumeIntegral<T>() : static_cast<T>(small);
+  }
+
+  // A run gets past its first frame only if most fields are what an honest peer would send.
+  template <class T>
+  T mostly(T honest) {
+    return below(16) < 15 ? honest : number<T>();
+  }
+
+  // Zeros make up for what the input lacks.
+  std::vector<std::byte> bytes(size_t size) {
+    std::vector<std::byte> result = ConsumeBytes<std::byte>(size);
+    result.resize(size);
+    return result;
+  }
+};
+
+template <class Action>
+void until_it_fails(int size, Action action) {
+  try {
+    action();
+  } catch (const Error& error) {
+    require(error.rank() == kNobody || (error.rank() > 0 && error.rank() < size), "a peer or nobody is blamed");
+  } catch (const PeerLost& loss) {
+    require(loss.peer > 0 && loss.peer < size, "the lost rank is a peer");
+  }
+}
+
+std::array<Fd, 2> socket_pair() {
+  std::array<int, 2> ends{};
+  require(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends.data()) == 0, "sockets can be made");
+  return {Fd(ends[0]), Fd(ends[1])};
+}
+
+template <class Server>
+void serve_what_has_come(Server& server) {
+  std::vector<pollfd> fds;
+  for (server.watch(fds); poll(fds.data(), fds.size(), 0) > 0; server.watch(fds)) {
+    server.serve(fds);
+    fds.clear();
+  }
+}
+
+void play_visitors(Input& input) {
+  const Roster roster = roster_of(3);
+  const Heap heap(true);
+  Health health;
+  const Bell bell;
+  Control control(roster, health, bell);
+  Switchboard switchboard(roster, heap, control);
+  // A Unix socket stands in for the TCP one, whose closed connections would use up the ports.
+  const auto ids = random_value<std::array<uint64_t, 2>>();
+  Acceptor acceptor({listen_local(ids[0]), listen_local(ids[1])}, roster, heap, switchboard);
+  const Fd memory = create_memory_file("fuzz", link_memory_size(roster));
+  const std::array offered = {memory.get(), heap.file().get(), bell.fd()};
+
+  for (int visits = 0; visits < 4 && input.has_more(); ++visits) {
+    const Fd socket = start_connect(Address::local(ids[input.below(2)]));
+    serve_what_has_come(acceptor);
+    Incoming<Challenge> challenge;
+    require(challenge.read_from(socket) && challenge.complete(), "every visitor is challenged");
+
+    const bool knows_secret = input.ConsumeBool();
+    Greeting greeting{input.mostly(static_cast<uint32_t>(input.below(4))),
+                      static_cast<Lane>(input.mostly(static_cast<uint32_t>(input.below(4)))),
+                      {},
+                      {}};
+    greeting.proof = prove(roster.secret(), challenge.frame, greeting, 0, Answer::kGreeting);
+    const std::vector<std::byte> garbage = input.bytes(knows_secret ? 0 : input.below(256));
+    for (ConstBytes left = knows_secret ? bytes_of(std::as_const(greeting)) : garbage; !left.empty();) {
+      const ConstBytes piece = clip(left, 0, left.size() - input.below(left.size()));
+      send_frame(socket, piece, clip(std::span<const int>(offered), input.below(4), 2));
+      left = left.subspan(piece.size());
+      serve_what_has_come(acceptor);
+    }
+    Incoming<Verdict> verdict;
+    verdict.read_from(socket);
+    const bool is_peer = knows_secret && greeting.from > 0 && greeting.from < 3 && greeting.lane <= Lane::kMessages;
+    require(verdict.received == (is_peer ? sizeof(Verdict) : 0), "peers are answered, and nobody else");
+  }
+  require(!health.failed(), "the group goes on");
+}
+
+void play_notices(Input& input) {
+  const Roster roster = roster_of(3);
+  Health health;
+  const Bell bell;
+  Control control(roster, health, bell);
+  auto [ours, theirs] = socket_pair();
+  control.adopt(1, std::move(ours));
+  for (int sends = 0; sends < 16 && input.has_more(); ++sends) {
+    Notice notice{static_cast<Notice::Kind>(input.mostly(static_cast<uint32_t>(input.below(4)))),
+                  input.number<int32_t>(),
+                  input.number<int64_t>(),
+                  {}};
+    notice.message.fill(input.ConsumeIntegral<char>());
+    send_frame(theirs, clip(bytes_of(notice), input.mostly(uint16_t{0}), sizeof(Notice)));
+    serve_what_has_come(control);
+  }
+  theirs.reset();
+  serve_what_has_come(control);
+  require(health.failed() || control.await_farewell(1, Clock::now()), "a line that ends is a farewell or a failure");
+  if (health.failed()) {
+    require(std::strlen(health.failure().what()) < sizeof(Notice::message), "a failure's words end within the notice");
+    require(health.failure().rank() < roster.size(), "a rank of the group or nobody is blamed");
+  }
+}
+
+// Rank 0's call of any kind. Each tensor is an allocation of its own, so that ASan sees a write beyond it.
+class AnyCall {
+ public:
+  AnyCall(Input& input, int size) {
+    const auto kind = static_cast<lockstep_call_kind>(input.below(LOCKSTEP_EXCLUSIVE_SCAN + 1));
+    const size_t count = std::array<size_t, 4>{1, 0, 5, 600}[input.below(4)];
+    const bool has_input_parts =
+        kind == LOCKSTEP_REDUCE_SCATTER || kind == LOCKSTEP_SCATTER || kind == LOCKSTEP_ALL_TO_ALL;
+    const bool has_output_parts = kind == LOCKSTEP_ALL_GATHER || kind == LOCKSTEP_GATHER || kind == LOCKSTEP_ALL_TO_ALL;
+    const bool is_in_place = kind == LOCKSTEP_REDUCE || kind == LOCKSTEP_SCAN || kind == LOCKSTEP_EXCLUSIVE_SCAN;
+    for (int i = 0; i < 2 * size; ++i) {
+      spans_.push_back({tensors_.emplace_back(count).data(), static_cast<int64_t>(count)});
+      targets_.push_back((i + 1) % size);
+    }
+    const int least = kind == LOCKSTEP_BARRIER ? 0 : 1;
+    call.sequence = 1;
+    call.kind = kind;
+    call.dtype = LOCKSTEP_INT32;
+    call.root = kind == LOCKSTEP_BROADCAST || kind == LOCKSTEP_REDUCE ? input.int_below(size) : 0;
+    call.input_count = has_input_parts ? size : least;
+    call.output_count = has_output_parts ? size : least;
+    call.inputs = spans_.data();
+    call.outputs = spans_.data() + (is_in_place ? 0 : size);
+    call.targets = targets_.data();
+  }
+
+  lockstep_call call{};
+
+ private:
+  std::vector<std::vector<int32_t>> tensors_;
+  std::vector<lockstep_span> spans_;
+  std::vector<int32_t> targets_;
+};
+
+// Gossip records, the inputs that ride in them, the descriptions after a mismatch, and the data of large calls.
+void play_records(Input& input) {
+  struct Placement {
+    std::vector<int> hosts;
+    std::vector<int> bearers;  // by rank: who brings rank 0 its record
+  };
+  static const std::array<Placement, 5> placements = {{{{0, 0}, {0, 1}},
+                                                       {{0, 0, 0}, {0, 1, 2}},
+                                                       {{0, 1, 2, 3}, {0, 1, 2, 2}},
+                                                       {{0, 0, 1}, {0, 1, 2}},
+                                                       {{0, 1, 1}, {0, 1, 1}}}};
+  const Placement& placement = placements[input.below(placements.size())];
+  const Topology topology(0, {placement.hosts, true, false});
+  const int size = topology.size();
+  const AnyCall any(input, size);
+  const std::vector<lockstep_call> calls(1 + input.below(2), any.call);
+
+  // No fuzzer finds a hash, so it chooses among those of the call, of its description, and of no call.
+  const Call call(any.call, 0, size);
+  const uint64_t once = mix(0, call.digest());
+  const std::array<uint64_t, 3> digests = {calls.size() == 1 ? once : mix(once, call.digest()), call.digest(), 0};
+  std::vector<std::byte> honest(32 * kKiB);
+  Bytes space = honest;
+  for (size_t i = 0; i < calls.size(); ++i) {
+    board(call, topology, ride_limit(topology), space);
+  }
+  honest.resize(honest.size() - space.size());
+
+  ScriptedLinks links;
+  for (int rounds = 0; rounds < 8 && input.has_more(); ++rounds) {
+    const size_t stage = input.below(digests.size() + 1);
+    const uint64_t balance = input.ConsumeBool() ? 1 : -(call.balance() * (stage == 0 ? calls.size() : 1));
+    for (int rank = 1; rank < size; ++rank) {
+      if (stage == digests.size()) {
+        links[rank].say(input.bytes(input.below(8 * kKiB)));
+        continue;
+      }
+      std::vector<std::byte> payload = stage == 0 ? honest : input.bytes(input.below(8));
+      if (!payload.empty() && input.ConsumeBool()) {
+        copy_bytes(Bytes(payload).subspan(input.below(std::min<size_t>(payload.size(), 32))), input.bytes(1));
+      }
+      const Gossip::Header header{
+          input.mostly(digests[stage]), rank == 1 ? balance : 0, input.mostly(static_cast<uint32_t>(payload.size())),
+          input.mostly(static_cast<uint16_t>(rank)), input.mostly(static_cast<uint16_t>(calls.size()))};
+      payload.resize(std::min<size_t>(header.size, 32 * kKiB));
+      ScriptedLink& bearer = links[placement.bearers[static_cast<size_t>(rank)]];
+      bearer.say(bytes_of(header));
+      bearer.say(payload);
+    }
+  }
+  const Health health;
+  Exchange exchange(links, health, size, 1, kNoTimeout);
+  until_it_fails(size, [&] { Runner(topology, exchange).run(calls); });
+}
+
+void play_mail(Input& input) {
+  const Roster roster = roster_of(2);
+  std::vector<std::vector<int32_t>> tensors(1 + input.below(4));
+  std::vector<lockstep_message> messages;
+  for (std::vector<int32_t>& tensor : tensors) {
+    tensor.resize(input.below(8));
+    const lockstep_span span{tensor.data(), static_cast<int64_t>(tensor.size())};
+    const auto id = static_cast<int64_t>(messages.size() + 1);
+    messages.push_back({id, input.int_below(LOCKSTEP_AWAIT), 1, input.int_below(2), LOCKSTEP_INT32, 0, span});
+  }
+  messages.push_back({input.int_below(2), LOCKSTEP_AWAIT, 1, 0, 0, 0, {}});
+
+  ScriptedLinks links;
+  links[1].read_at_most(64 - input.below(64));
+  for (int frames = 0; frames < 32 && input.has_more(); ++frames) {
+    const lockstep_message& ours = messages[input.below(tensors.size())];
+    const bool is_data = ours.action == LOCKSTEP_RECEIVE;
+    const Envelope envelope{static_cast<Envelope::Kind>(input.mostly<int32_t>(is_data ? 1 : 0)),
+                            input.mostly(ours.dtype), input.mostly(ours.tag), input.mostly(ours.label),
+                            input.mostly(ours.span.count)};
+    links[1].say(bytes_of(envelope));
+    const auto count = input.mostly(static_cast<uint8_t>(is_data ? ours.span.count : 0));
+    links[1].say(std::vector<std::byte>(count * sizeof(int32_t)));
+  }
+  const Health health;
+  Mailbox mailbox(links, health, roster, kNoTimeout);
+  until_it_fails(2, [&] {
+    for (int64_t done = mailbox.move(messages); done != 0; done = mailbox.move({})) {
+      require(done <= static_cast<int64_t>(tensors.size()), "only what was posted is done");
+    }
+  });
+}
+
+void play_cells(Input& input) {
+  constexpr size_t kRingSize = 32 * kKiB;
+  const Fd file = create_memory_file("fuzz", shm::file_size(kRingSize));
+  const Mapping memory = Mapping::shared(file, 0, shm::file_size(kRingSize));
+  auto* const channels = reinterpret_cast<shm::Channel*>(memory.data());
+  auto [ours, theirs] = socket_pair();
+  const Heap heap(false);
+  Fd peer_heap = input.ConsumeBool() ? Fd() : create_memory_file("fuzz", kFirstSegmentSize);
+  ShmLink link(1, {std::move(ours), Mapping::shared(file, 0, shm::file_size(kRingSize)), std::move(peer_heap), 0},
+               heap);
+  std::vector<std::byte> lent(kRingSize);
+  uint32_t published = 0;
+
+  const auto publish = [&] {
+    shm::Cell& cell = channels[1].cells[published++ % shm::kCellCount];
+    cell.place = static_cast<shm::Place>(input.mostly(static_cast<uint16_t>(input.below(3))));
+    cell.inline_size = input.mostly(uint16_t{shm::kInlineBytes});
+    store(cell.payload.data(), shm::Extent{input.number<uint64_t>(), input.number<uint64_t>()});
+    cell.stamp = published;
+  };
+  const auto overwrite = [&] {
+    const bool is_ready = !link.begin_sleep(POLLIN);
+    const Bytes shown = link.peek(SIZE_MAX);
+    require(!is_ready || !shown.empty(), "a link that will not sleep has something to read");
+    if (!shown.empty()) {
+      link.begin_overwrite();
+      shown.front() = shown.back() = std::byte{1};
+      link.verify_peeked();
+      link.consume(shown.size());
+    }
+  };
+  until_it_fails(2, [&] {
+    for (int steps = 0; steps < 256 && input.has_more(); ++steps) {
+      switch (input.below(7)) {
+        case 0:
+          publish();
+          break;
+        case 1:
+          overwrite();
+          break;
+        case 2:
+          link.read(clip(Bytes(lent), 0, 1 + input.below(lent.size())));
+          break;
+        case 3:
+          link.write(clip(Bytes(lent), 0, 1 + input.below(lent.size())), static_cast<Access>(input.below(3)));
+          break;
+        case 4:
+          channels[0].consumed = input.number<uint32_t>();
+          link.reclaim();
+          break;
+        case 5:
+          channels[1].revoked = input.ConsumeBool();
+          break;
+        default:
+          memory.bytes()[input.below(shm::kRingsOffset)] = std::byte{input.ConsumeIntegral<uint8_t>()};
+      }
+    }
+  });
+}
+
+}  // namespace
+}  // namespace lockstep
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  using namespace lockstep;
+  constexpr std::array kParts = {play_visitors, play_notices, play_records, play_mail, play_cells};
+  if (size > 0) {
+    Input input(data + 1, size - 1);
+    kParts[data[0] % kParts.size()](input);
+  }
+  return 0;
+}
