@@ -14,6 +14,8 @@
   <properties>
     <cmake.directory>${project.build.directory}/cmake</cmake.directory>
     <cmake.checks>ON</cmake.checks>
+    <cmake.skip>false</cmake.skip>
+    <engine.libraries>${cmake.directory}/lib</engine.libraries>
     <skipTests>false</skipTests>
     <skipEngineTests>${skipTests}</skipEngineTests>
   </properties>
@@ -21,7 +23,7 @@
   <build>
     <resources>
       <resource>
-        <directory>${cmake.directory}/lib</directory>
+        <directory>${engine.libraries}</directory>
         <targetPath>io/lockstep/native</targetPath>
       </resource>
     </resources>
@@ -37,6 +39,7 @@
               <goal>exec</goal>
             </goals>
             <configuration>
+              <skip>${cmake.skip}</skip>
               <executable>cmake</executable>
               <commandlineArgs>-S . -B "${cmake.directory}" -DLOCKSTEP_CHECKS=${cmake.checks} --log-level=WARNING</commandlineArgs>
             </configuration>
@@ -48,6 +51,7 @@
               <goal>exec</goal>
             </goals>
             <configuration>
+              <skip>${cmake.skip}</skip>
               <executable>cmake</executable>
               <commandlineArgs>--build "${cmake.directory}" --parallel 4</commandlineArgs>
             </configuration>
@@ -82,6 +86,18 @@
         <cmake.checks>OFF</cmake.checks>
         <skipTests>true</skipTests>
       </properties>
+    </profile>
+    <!-- Packs the engines that .ci/engine has built. Its own folder keeps them out of a later plain build. -->
+    <profile>
+      <id>portable</id>
+      <properties>
+        <cmake.skip>true</cmake.skip>
+        <skipEngineTests>true</skipEngineTests>
+        <engine.libraries>${project.basedir}/target/engine/lib</engine.libraries>
+      </properties>
+      <build>
+        <directory>${project.basedir}/target/engine/maven</directory>
+      </build>
     </profile>
   </profiles>
 </project>
