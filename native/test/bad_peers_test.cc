@@ -3,6 +3,7 @@
 
 #include "algorithms/gossip.h"
 #include "mail/mailbox.h"
+#include "mesh/control.h"
 #include "scripted_links.h"
 #include "transport/shm_link.h"
 
@@ -62,6 +63,21 @@ TEST(BadPeer, CannotOfferToReceiveATypeThatDoesNotExist) {
     EXPECT_EQ(blame_for_offer(dtype), "1: rank 1 on host a sent an offer that makes no sense");
   }
   EXPECT_NE(blame_for_offer(LOCKSTEP_FLOAT64).find("the ranks disagree"), std::string::npos);
+}
+
+TEST(BadPeer, CannotBlameARankThatDoesNotExist) {
+  for (const int rank : {INT32_MIN, -2, 1, 2}) {
+    const Roster roster = roster_of(2);
+    Health health;
+    const Bell bell;
+    Control control(roster, health, bell);
+    std::array<int, 2> ends{};
+    ASSERT_EQ(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends.data()), 0);
+    control.adopt(1, Fd(ends[0]));
+    ASSERT_TRUE(send_frame(Fd(ends[1]), bytes_of(Notice{Notice::Kind::kFailure, rank, 0, {'x'}})));
+    control.serve(std::array{pollfd{ends[0], POLLIN, POLLIN}});
+    EXPECT_EQ(blame_from([&] { health.check(); }), rank == 1 ? "1: x" : "-1: x");
+  }
 }
 
 constexpr size_t kTestRingSize = 32 * kKiB;

@@ -53,7 +53,8 @@ void Control::handle(Line& line, Notice& notice) {
     case Notice::Kind::kFailure:
       line.knows_of_failure = true;
       notice.message.back() = '\0';
-      health_.fail(Error(notice.message.data(), notice.rank < roster_.size() ? notice.rank : kNobody));
+      health_.fail(
+          Error(notice.message.data(), notice.rank >= 0 && notice.rank < roster_.size() ? notice.rank : kNobody));
       return;
     case Notice::Kind::kLeaving:
       state_of(line.peer).left = true;

@@ -142,7 +142,8 @@ void play_notices(Input& input) {
   require(health.failed() || control.await_farewell(1, Clock::now()), "a line that ends is a farewell or a failure");
   if (health.failed()) {
     require(std::strlen(health.failure().what()) < sizeof(Notice::message), "a failure's words end within the notice");
-    require(health.failure().rank() < roster.size(), "a rank of the group or nobody is blamed");
+    require(health.failure().rank() >= kNobody && health.failure().rank() < roster.size(),
+            "a rank of the group or nobody is blamed");
   }
 }
 
