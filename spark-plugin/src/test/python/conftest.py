@@ -18,6 +18,7 @@ spark.sql.shuffle.partitions 4
 spark.sql.catalogImplementation in-memory
 spark.driver.extraJavaOptions {QUICK_START}
 spark.executor.extraJavaOptions {QUICK_START}
+spark.stage.maxConsecutiveAttempts 2
 spark.lockstep.timeout 2min
 """
 
