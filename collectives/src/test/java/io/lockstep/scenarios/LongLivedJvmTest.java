@@ -50,8 +50,8 @@ class LongLivedJvmTest {
             for (int i = 0; i < 12; i++) {
                 runGroup(i);
             }
-            await().ignoreExceptions().until(() -> Holdings.now().threads() == 0);
-            Holdings before = Holdings.now();
+            // A thread may end between being listed and being read.
+            Holdings before = await().ignoreExceptions().until(Holdings::now, now -> now.threads() == 0);
             assertThat(before.sharedMappings()).isZero();
             for (int i = 0; i < 1000; i++) {
                 runGroup(i);
