@@ -131,7 +131,8 @@ void finish_connect(const Fd& socket) {
 
 void notice_silent_host(const Fd& socket) {
   constexpr int kSecondsBetweenProbes = 5;
-  constexpr int kMillisOfSilence = 60'000;
+  // Sending restarts this clock, so it runs out before a stalled rank asks around, after a minute.
+  constexpr int kMillisOfSilence = 45'000;
   enable(socket, SOL_SOCKET, SO_KEEPALIVE);
   set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, kSecondsBetweenProbes);
   set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, kSecondsBetweenProbes);

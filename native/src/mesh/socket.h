@@ -42,7 +42,7 @@ Fd accept_from(const Fd& listener);
 Fd start_connect(const Address& address);
 void finish_connect(const Fd& socket);
 
-// Ends a TCP connection whose other host has been silent for a minute. A frozen process's kernel still answers.
+// Ends a TCP connection whose other host has been silent for 45 s. A frozen process's kernel still answers.
 void notice_silent_host(const Fd& socket);
 
 // Whether the process at the other end of a Unix socket has our user id.
