@@ -41,12 +41,6 @@ public final class KMeans implements Runnable {
     @Mixin
     private Cluster cluster = new Cluster();
 
-    @Option(
-            names = {"-h", "--help"},
-            usageHelp = true,
-            description = "Shows this help.")
-    boolean help;
-
     public static void main(String[] args) {
         Launcher.runAndExit(new KMeans(), args);
     }

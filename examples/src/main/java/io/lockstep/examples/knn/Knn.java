@@ -47,12 +47,6 @@ public final class Knn implements Runnable {
     @Mixin
     private Cluster cluster = new Cluster();
 
-    @Option(
-            names = {"-h", "--help"},
-            usageHelp = true,
-            description = "Shows this help.")
-    boolean help;
-
     public static void main(String[] args) {
         Launcher.runAndExit(new Knn(), args);
     }

@@ -14,7 +14,6 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Option;
 
 /** The command line of the standardising example. {@link Scaler} is the part to copy. */
 @Command(
@@ -30,12 +29,6 @@ public final class Standardize implements Runnable {
 
     @Mixin
     private Cluster cluster = new Cluster();
-
-    @Option(
-            names = {"-h", "--help"},
-            usageHelp = true,
-            description = "Shows this help.")
-    boolean help;
 
     public static void main(String[] args) {
         Launcher.runAndExit(new Standardize(), args);

@@ -5,6 +5,7 @@ import java.util.stream.Stream;
 import org.slf4j.LoggerFactory;
 import picocli.CommandLine;
 import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Model.OptionSpec;
 import picocli.CommandLine.ParameterException;
 
 /** Runs an example's command. A failure reaches the terminal as one line, and the log as a stack trace. */
@@ -23,6 +24,11 @@ public final class Launcher {
     /** Returns the exit status: 0, or 2 for a mistake in the flags or the input, or 1 for any other failure. */
     public static int run(Runnable command, String... args) {
         CommandLine line = new CommandLine(command).setExpandAtFiles(false);
+        line.getCommandSpec()
+                .addOption(OptionSpec.builder("-h", "--help")
+                        .usageHelp(true)
+                        .description("Shows this help.")
+                        .build());
         try {
             if (!CommandLine.printHelpIfRequested(line.parseArgs(args))) {
                 command.run();
