@@ -124,7 +124,7 @@ public final class History {
     public List<CallRecord> records() {
         List<CallRecord> records = new ArrayList<>();
         synchronized (ring) {
-            for (long index = Math.max(0, ring.written - LENGTH); index < ring.written; index++) {
+            for (long index = oldestIndex(); index < ring.written; index++) {
                 if (isOursOrASubgroups(entry(index))) {
                     records.add(snapshot(entry(index)));
                 }
@@ -137,7 +137,7 @@ public final class History {
     public List<Unfinished> unfinished() {
         List<Unfinished> calls = new ArrayList<>();
         synchronized (ring) {
-            for (long index = Math.max(0, ring.written - LENGTH); index < ring.written; index++) {
+            for (long index = oldestIndex(); index < ring.written; index++) {
                 Entry entry = entry(index);
                 if (entry.owner == this && entry.state == State.PENDING) {
                     calls.add(new Unfinished(entry.call(), entry.sequence, entry.issuedNanos));
@@ -151,7 +151,7 @@ public final class History {
     public String whereabouts() {
         synchronized (ring) {
             Entry found = null;
-            for (long index = ring.written - 1; index >= Math.max(0, ring.written - LENGTH); index--) {
+            for (long index = ring.written - 1; index >= oldestIndex(); index--) {
                 Entry entry = entry(index);
                 if (entry.state == State.COMPLETED) {
                     found = found == null ? entry : found;
@@ -178,6 +178,10 @@ public final class History {
 
     private static boolean isBookkeeping(Operation call) {
         return call.label() == Label.SPLIT || call.label() == Label.SIZES;
+    }
+
+    private long oldestIndex() {
+        return Math.max(0, ring.written - LENGTH);
     }
 
     private Entry entry(long index) {

@@ -9,7 +9,6 @@ import java.util.function.LongSupplier;
 public final class GuestSocket implements AutoCloseable {
     private final long handle;
     private final Guard guard;
-    private volatile boolean closed;
 
     private GuestSocket(long handle) {
         this.handle = handle;
@@ -33,7 +32,7 @@ public final class GuestSocket implements AutoCloseable {
     /** Waits for a guest, or until the listener is closed. */
     public Optional<GuestSocket> accept() {
         long guest = whileOpen(() -> Engine.lockstep_guest_accept(handle));
-        if (guest == 0 && !closed) {
+        if (guest == 0 && !guard.isClosed()) {
             throw Engine.lastError();
         }
         return guest == 0 ? Optional.empty() : Optional.of(new GuestSocket(guest));
@@ -51,12 +50,11 @@ public final class GuestSocket implements AutoCloseable {
 
     @Override
     public void close() {
-        closed = true;
         whileOpen(() -> {
+            guard.close();
             Engine.lockstep_guest_shut(handle);
             return 0;
         });
-        guard.close();
     }
 
     private long whileOpen(LongSupplier action) {

@@ -22,15 +22,20 @@ final class Piecewise {
         // The first pieces of calls that differ in length would agree.
         host.compareSignatures(calls);
         int start = 0;
-        for (int i = 0; i <= calls.size(); i++) {
-            Pieces pieces = i < calls.size() ? calls.get(i).pieces() : null;
-            if (start < i && (pieces != null || i == calls.size())) {
-                host.run(calls.subList(start, i));
-            }
+        for (int i = 0; i < calls.size(); i++) {
+            Pieces pieces = calls.get(i).pieces();
             if (pieces != null) {
+                runWhole(calls.subList(start, i), host);
                 run(calls.get(i), pieces, host);
                 start = i + 1;
             }
+        }
+        runWhole(calls.subList(start, calls.size()), host);
+    }
+
+    private static void runWhole(List<Operation> calls, CpuBackend host) {
+        if (!calls.isEmpty()) {
+            host.run(calls);
         }
     }
 

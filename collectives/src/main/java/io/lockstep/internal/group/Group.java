@@ -38,6 +38,10 @@ final class Group implements ProcessGroup {
         this.objects = new ObjectCalls(rank);
     }
 
+    AsyncCollectives blocking() {
+        return blocking;
+    }
+
     Rank parts() {
         return rank;
     }

@@ -25,7 +25,7 @@ public final class Internals {
 
     /** Returns the blocking calls in the shape of the async ones. Their work has always completed. */
     public static AsyncCollectives blockingCallsOf(ProcessGroup group) {
-        return new TensorCalls(rankOf(group).issuer(), true);
+        return ((Group) group).blocking();
     }
 
     /** Makes a call in place on a host tensor. Only the tensor's type and count are used, and the pieces' memory. */
