@@ -24,7 +24,7 @@ class ScriptedLink final : public Link {
   [[nodiscard]] lockstep_transport transport() const override { return LOCKSTEP_TCP; }
   size_t write(Bytes data, Access /*access*/) override { return data.size(); }
 
-  size_t read(Bytes into) override {
+  size_t read(Bytes into, size_t /*whole*/) override {
     // One idle turn before the end, in which a reader does what it does when nothing has come.
     if (at_ == script_.size() && !std::exchange(has_idled_, true)) {
       return 0;

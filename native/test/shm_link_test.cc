@@ -5,6 +5,8 @@
 
 #include <random>
 
+#include "kernels/copy.h"
+
 namespace lockstep {
 namespace {
 
@@ -39,7 +41,7 @@ TEST_F(ShmLinkTest, IsAStreamWhateverTheSizesOfWritesAndReads) {
     if (written < sent.size() && random() % 2 == 0) {
       written += writer->write(clip(Bytes(sent), written, any_size()), Access::kRead);
     } else {
-      read += reader->read(clip(Bytes(received), read, any_size()));
+      read += reader->read(clip(Bytes(received), read, any_size()), random() % 2 * kLeastToStream);
     }
   }
   EXPECT_EQ(received, sent);
@@ -90,7 +92,7 @@ TEST_F(ShmLinkTest, WakesASleeperAndReportsAHangUp) {
     reader->end_sleep(fd.revents);
   }
   EXPECT_TRUE(reader->hung_up());
-  EXPECT_EQ(reader->read(bytes_of(word)), sizeof(word));
+  EXPECT_EQ(reader->read(bytes_of(word), 0), sizeof(word));
 }
 
 }  // namespace

@@ -20,7 +20,7 @@ void move_directly(Context& context, const Call& call) {
         exchange.receive(peer, call.from(peer));
       }
     });
-    copy_message(call.from(rank), call.to(rank));
+    exchange.copy(call.from(rank), call.to(rank));
   }
   exchange.finish_step();
 }

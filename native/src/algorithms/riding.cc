@@ -3,8 +3,7 @@
 namespace lockstep {
 namespace {
 
-using Length = RideLength;
-constexpr Length kStaysBehind = UINT32_MAX;
+constexpr RideLength kStaysBehind = UINT32_MAX;
 
 ConstBytes take(ConstBytes& from, size_t size, int rank) {
   if (size > from.size()) {
@@ -18,9 +17,9 @@ ConstBytes take(ConstBytes& from, size_t size, int rank) {
 // Where our share of a rank's entry starts.
 const std::byte* our_share(const Topology& topology, const Call& call, ConstBytes entry, int rank) {
   if (call.has_input_parts()) {
-    const ConstBytes ends = take(entry, static_cast<size_t>(topology.size()) * sizeof(Length), rank);
+    const ConstBytes ends = take(entry, static_cast<size_t>(topology.size()) * sizeof(RideLength), rank);
     const auto ours = static_cast<size_t>(topology.rank());
-    take(entry, ours == 0 ? 0 : load<Length>(&ends[(ours - 1) * sizeof(Length)]), rank);
+    take(entry, ours == 0 ? 0 : load<RideLength>(&ends[(ours - 1) * sizeof(RideLength)]), rank);
   }
   return take(entry, call.from(rank).size(), rank).data();
 }
@@ -62,25 +61,25 @@ size_t ride_limit(const Topology& topology) {
 bool board(const Call& call, const Topology& topology, size_t limit, Bytes& space) {
   const bool has_nothing = call.kind() == LOCKSTEP_BROADCAST && call.root() != topology.rank();
   const int part_count = has_nothing ? 0 : call.input_count();
-  const size_t table_size = call.has_input_parts() ? static_cast<size_t>(part_count) * sizeof(Length) : 0;
+  const size_t table_size = call.has_input_parts() ? static_cast<size_t>(part_count) * sizeof(RideLength) : 0;
   size_t data_size = 0;
   for (int i = 0; i < part_count; ++i) {
     data_size += call.input(i).size();
   }
   const bool rides = data_size <= limit && table_size <= limit;
   const size_t size = rides ? table_size + data_size : 0;
-  if (sizeof(Length) + size > space.size()) {
+  if (sizeof(RideLength) + size > space.size()) {
     return false;
   }
-  store(space.data(), rides ? static_cast<Length>(size) : kStaysBehind);
-  const Bytes entry = space.subspan(sizeof(Length), size);
-  space = space.subspan(sizeof(Length) + size);
+  store(space.data(), rides ? static_cast<RideLength>(size) : kStaysBehind);
+  const Bytes entry = space.subspan(sizeof(RideLength), size);
+  space = space.subspan(sizeof(RideLength) + size);
   size_t end = 0;
   for (int i = 0; rides && i < part_count; ++i) {
     copy_bytes(entry.subspan(table_size + end), call.input(i));
     end += call.input(i).size();
     if (table_size > 0) {
-      store(&entry[static_cast<size_t>(i) * sizeof(Length)], static_cast<Length>(end));
+      store(&entry[static_cast<size_t>(i) * sizeof(RideLength)], static_cast<RideLength>(end));
     }
   }
   return true;
@@ -92,7 +91,7 @@ bool deliver(Context& context, const Call& call, std::span<ConstBytes> payloads)
   context.inputs.clear();
   for (int rank = 0; rank < topology.size(); ++rank) {
     ConstBytes& payload = payloads[static_cast<size_t>(rank)];
-    const auto length = load<Length>(take(payload, sizeof(Length), rank).data());
+    const auto length = load<RideLength>(take(payload, sizeof(RideLength), rank).data());
     all_rode &= length != kStaysBehind;
     if (length != kStaysBehind) {
       const ConstBytes entry = take(payload, length, rank);

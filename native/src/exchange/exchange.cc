@@ -7,9 +7,9 @@
 namespace lockstep {
 namespace {
 
-// Between two such pieces, other links move and the abort flag is looked at.
-constexpr size_t kMostAtOnce = kMiB;
-// A peer that takes longer over one such piece is frozen.
+// As much as a send writes in a pass, so that memory which is both sent and copied is still in the cache.
+constexpr size_t kMostToCopyAtOnce = 128 * kKiB;
+// A peer that takes longer over one piece of a fold is frozen.
 constexpr Millis kTimeToStopWriting(500);
 
 }  // namespace
@@ -46,6 +46,13 @@ void Exchange::receive(int peer, Bytes into) { queue_receive(peer, into, kNoSend
 void Exchange::replace(int to, int from, Bytes data) {
   queue_receive(from, data, sends_.size());
   queue_send(to, data, Access::kCopy);
+}
+
+void Exchange::copy(Bytes into, ConstBytes from) {
+  if (!from.empty() && into.data() != from.data()) {
+    ++unfinished_;
+    copies_.push_back({into.first(from.size()), from});
+  }
 }
 
 void Exchange::fold(const Kernel& kernel, Bytes out, std::span<const Operand> operands) {
@@ -89,7 +96,7 @@ void Exchange::receive_now(int peer, Bytes into) {
   Link& link = *port(peer).link;
   waiter_.note_progress();
   while (!into.empty()) {
-    const size_t received = link.read(into);
+    const size_t received = link.read(into, 0);
     into = into.subspan(received);
     if (into.empty()) {
       return;
@@ -111,6 +118,9 @@ void Exchange::finish_step() {
   while (true) {
     waiter_.begin_pass();
     bool moved = advance_sends();
+    for (Copy& copy : copies_) {
+      moved |= advance(copy);
+    }
     for (Receive& receive : receives_) {
       moved |= advance(receive);
     }
@@ -125,6 +135,7 @@ void Exchange::finish_step() {
     end_pass(moved);
   }
   sends_.clear();
+  copies_.clear();
   receives_.clear();
   folds_.clear();
   sources_.clear();
@@ -174,7 +185,7 @@ bool Exchange::advance(Receive& receive) {
   }
   // Memory that was just sent is in the cache, so streaming would not pay.
   const size_t received =
-      read(*from.link, receive.left.first(receive.left.size() - unsent), receive.behind == kNoSend ? receive.size : 0);
+      from.link->read(receive.left.first(receive.left.size() - unsent), receive.behind == kNoSend ? receive.size : 0);
   receive.left = receive.left.subspan(received);
   if (receive.left.empty()) {
     ++from.in.served;
@@ -185,17 +196,15 @@ bool Exchange::advance(Receive& receive) {
   return received > 0;
 }
 
-size_t Exchange::read(Link& link, Bytes into, size_t whole) {
-  if (link.transport() != LOCKSTEP_SHM) {
-    return link.read(into);
+bool Exchange::advance(Copy& copy) {
+  const size_t size = std::min(copy.left.size(), kMostToCopyAtOnce);
+  if (size == 0) {
+    return false;
   }
-  const Bytes next = link.peek(std::min(into.size(), kMostAtOnce));
-  if (!next.empty()) {
-    copy_piece(into, next, whole);
-    link.verify_peeked();
-    link.consume(next.size());
-  }
-  return next.size();
+  copy_piece(copy.into.last(copy.left.size()), copy.left.first(size), copy.into.size());
+  copy.left = copy.left.subspan(size);
+  unfinished_ -= copy.left.empty() ? 1U : 0U;
+  return true;
 }
 
 bool Exchange::advance(Fold& fold) {

@@ -32,6 +32,9 @@ class Exchange {
   // Sends the memory to one peer, and overwrites it from another as it goes.
   void replace(int to, int from, Bytes data);
 
+  // Copies within this rank, a piece at a time, so that peers are fed meanwhile. The two are apart or the same.
+  void copy(Bytes into, ConstBytes from);
+
   // Whether the link to the peer can lend.
   bool can_lend(int peer) { return port(peer).link->transport() == LOCKSTEP_SHM; }
 
@@ -95,6 +98,11 @@ class Exchange {
     size_t behind;  // the send of the same memory, which it must not overtake, or kNoSend
   };
 
+  struct Copy {
+    Bytes into;
+    ConstBytes left;
+  };
+
   struct Source {
     Port* port;  // null for memory of ours
     uint32_t ticket;
@@ -119,8 +127,8 @@ class Exchange {
   bool advance_sends();
   bool advance(Send& send);
   bool advance(Receive& receive);
+  bool advance(Copy& copy);
   bool advance(Fold& fold);
-  static size_t read(Link& link, Bytes into, size_t whole);
   bool reclaim_loans(bool& settled);
   void wait_for(Link& link);
   void end_pass(bool moved);
@@ -135,6 +143,7 @@ class Exchange {
   // They keep their capacity, so a call allocates nothing once its like has run.
   std::vector<Send> sends_;
   std::vector<Receive> receives_;
+  std::vector<Copy> copies_;
   std::vector<Fold> folds_;
   std::vector<Source> sources_;
   std::vector<const std::byte*> inputs_;

@@ -10,8 +10,15 @@ namespace {
 // Beyond a size that it guesses from the caches, glibc streams in a pattern that is half as fast on AMD's processors.
 constexpr size_t kMostForMemcpy = 256 * kKiB;
 
-// Returns how many bytes it has copied.
-size_t stream([[maybe_unused]] Bytes to, [[maybe_unused]] ConstBytes from) {
+void copy_plainly(Bytes to, ConstBytes from) {
+  for (size_t at = 0; at < from.size(); at += kMostForMemcpy) {
+    copy_bytes(to.subspan(at), clip(from, at, kMostForMemcpy));
+  }
+}
+
+}  // namespace
+
+void copy_past_caches(Bytes to, ConstBytes from) {
   size_t at = 0;
 #ifdef __x86_64__
   at = std::min(from.size(), -reinterpret_cast<uintptr_t>(to.data()) % kCacheLine);
@@ -24,17 +31,17 @@ size_t stream([[maybe_unused]] Bytes to, [[maybe_unused]] ConstBytes from) {
   // Later stores, such as the one that tells a peer, could otherwise overtake these.
   _mm_sfence();
 #endif
-  return at;
+  copy_plainly(to.subspan(at), from.subspan(at));
 }
-
-}  // namespace
 
 void copy_piece(Bytes to, ConstBytes from, size_t whole) {
   if (to.data() == from.data()) {
     return;
   }
-  for (size_t at = whole >= kLeastToStream ? stream(to, from) : 0; at < from.size(); at += kMostForMemcpy) {
-    copy_bytes(to.subspan(at), clip(from, at, kMostForMemcpy));
+  if (whole >= kLeastToStream) {
+    copy_past_caches(to, from);
+  } else {
+    copy_plainly(to, from);
   }
 }
 

@@ -7,6 +7,9 @@ namespace lockstep {
 // A result of this size would not stay in the caches. Writing it past them saves reading its old contents.
 constexpr size_t kLeastToStream = 8 * kMiB;
 
+// Leaves the copy in memory and in no cache, where the processor has a way to.
+void copy_past_caches(Bytes to, ConstBytes from);
+
 // Copies a piece of a message of `whole` bytes. The two are either apart or the same memory.
 void copy_piece(Bytes to, ConstBytes from, size_t whole);
 

@@ -159,10 +159,10 @@ bool Correspondent::write(Waiter& waiter) {
 bool Correspondent::read(Waiter& waiter) {
   size_t received = 0;
   if (receiving_ != nullptr) {
-    received = link_->read(receiving_left_);
+    received = link_->read(receiving_left_, receiving_->bytes().size());
     receiving_left_ = receiving_left_.subspan(received);
   } else {
-    received = link_->read(bytes_of(incoming_).subspan(incoming_received_));
+    received = link_->read(bytes_of(incoming_).subspan(incoming_received_), 0);
     incoming_received_ = (incoming_received_ + received) % sizeof(Envelope);
     if (received > 0 && incoming_received_ == 0) {
       open(incoming_);

@@ -69,7 +69,7 @@ struct Connection {
 };
 
 inline size_t link_memory_size(const Roster& roster) {
-  return shm::file_size(link_buffer_size(static_cast<size_t>(roster.ranks_on_this_host() - 1)));
+  return shm::file_size(ring_size_for(static_cast<size_t>(roster.ranks_on_this_host() - 1)));
 }
 
 // Adds the heap's file, unless the heap is private.

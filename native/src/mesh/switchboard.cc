@@ -48,7 +48,7 @@ void Switchboard::install(int peer, Lane lane, Connection connection) {
 
 std::unique_ptr<Link> Switchboard::make_link(int peer, Connection connection) {
   if (!connection.memory) {
-    const size_t buffer_size = link_buffer_size(static_cast<size_t>(roster_.size() - 1)) / 2;
+    const size_t buffer_size = tcp_buffer_size_for(static_cast<size_t>(roster_.size() - 1));
     return std::make_unique<TcpLink>(peer, std::move(connection.socket), buffer_size);
   }
   ShmLink::Parts parts{std::move(connection.socket), std::move(connection.memory), std::move(connection.peer_heap),

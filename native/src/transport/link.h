@@ -11,6 +11,9 @@
 
 namespace lockstep {
 
+// Between two such pieces, other links move and the abort flag is looked at.
+constexpr size_t kMostAtOnce = kMiB;
+
 // What the other end may do with memory that is written to a link.
 enum class Access {
   kCopy,       // Nothing: the memory is the writer's again as soon as write() has taken it.
@@ -31,9 +34,9 @@ class Link {
   // Only shared memory has Access::kReadWrite.
   [[nodiscard]] virtual lockstep_transport transport() const = 0;
 
-  // These two move as much as they can now, and return how much that was.
+  // These two move what they can now, and return how much that was. `whole` is as for copy_piece().
   virtual size_t write(Bytes data, Access access) = 0;
-  virtual size_t read(Bytes into) = 0;
+  virtual size_t read(Bytes into, size_t whole) = 0;
 
   // Shows the next bytes in place, up to `wanted`. Less than one element means that the rest has yet to come.
   virtual Bytes peek(size_t wanted) = 0;
@@ -83,9 +86,14 @@ class Link {
   std::atomic<uint64_t> bytes_sent_{0};
 };
 
-// A link's buffer for one direction. They shrink in large groups, so that a rank's buffers stay near 4 MiB in all.
-constexpr size_t link_buffer_size(size_t peers) {
-  return std::clamp(std::bit_floor(4 * kMiB / std::max(peers, size_t{1})), 32 * kKiB, 512 * kKiB);
+// A rank's rings stay near 1 MiB in all, so that a host's fit the cache that its cores share.
+constexpr size_t ring_size_for(size_t neighbours) {
+  return std::clamp(std::bit_floor(kMiB / std::max(neighbours, size_t{1})), 32 * kKiB, 512 * kKiB);
+}
+
+// A rank's buffers for TCP stay near 2 MiB in all.
+constexpr size_t tcp_buffer_size_for(size_t peers) {
+  return std::clamp(std::bit_floor(2 * kMiB / std::max(peers, size_t{1})), 16 * kKiB, 256 * kKiB);
 }
 
 }  // namespace lockstep

@@ -3,6 +3,8 @@
 #include <sched.h>
 #include <sys/socket.h>
 
+#include "kernels/copy.h"
+
 namespace lockstep {
 namespace {
 
@@ -61,7 +63,7 @@ ShmLink::ShmLink(int peer, Parts parts, const Heap& heap)
   if (space.empty()) {
     return 0;
   }
-  copy_bytes(space, data);
+  copier_.copy(space, data);
   if (is_loan) {
     commit_slot(space, data);
   } else {
@@ -138,11 +140,10 @@ bool ShmLink::reclaim() {
   return returned > 0;
 }
 
-[[gnu::flatten]] size_t ShmLink::read(Bytes into) {
-  // Bounded, so that the caller still looks at the abort flag during a huge copy.
-  const Bytes next = peek(std::min(into.size(), 64 * kMiB));
+[[gnu::flatten]] size_t ShmLink::read(Bytes into, size_t whole) {
+  const Bytes next = peek(std::min(into.size(), kMostAtOnce));
   if (!next.empty()) {
-    copy_bytes(into, next);
+    copy_piece(into, next, whole);
     verify_peeked();
     consume(next.size());
   }

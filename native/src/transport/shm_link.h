@@ -2,6 +2,7 @@
 
 #include "memory/heap.h"
 #include "transport/link.h"
+#include "transport/ring_copier.h"
 #include "transport/shm_layout.h"
 
 namespace lockstep {
@@ -20,7 +21,7 @@ class ShmLink final : public Link {
 
   [[nodiscard]] lockstep_transport transport() const override { return LOCKSTEP_SHM; }
   size_t write(Bytes data, Access access) override;
-  size_t read(Bytes into) override;
+  size_t read(Bytes into, size_t whole) override;
   Bytes peek(size_t wanted) override;
   void begin_overwrite() override;
   void verify_peeked() const override;
@@ -69,6 +70,7 @@ class ShmLink final : public Link {
   Bytes out_ring_;
   Bytes in_ring_;
 
+  RingCopier copier_;
   uint32_t published_ = 0;
   uint32_t reclaimed_ = 0;
   uint32_t loans_ = 0;

@@ -20,7 +20,7 @@ size_t TcpLink::write(Bytes data, Access /*access*/) {
   return sent;
 }
 
-size_t TcpLink::read(Bytes into) {
+size_t TcpLink::read(Bytes into, size_t /*whole*/) {
   if (buffered_.empty() && into.size() >= kReadAhead) {
     return receive(into);
   }

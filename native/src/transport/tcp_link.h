@@ -13,7 +13,7 @@ class TcpLink final : public Link {
 
   [[nodiscard]] lockstep_transport transport() const override { return LOCKSTEP_TCP; }
   size_t write(Bytes data, Access access) override;
-  size_t read(Bytes into) override;
+  size_t read(Bytes into, size_t whole) override;
   Bytes peek(size_t wanted) override;
   void consume(size_t size) override { buffered_ = buffered_.subspan(size); }
   std::optional<pollfd> begin_sleep(short events) override { return pollfd{socket_.get(), events, 0}; }

@@ -310,7 +310,7 @@ void play_cells(Input& input) {
           overwrite();
           break;
         case 2:
-          link.read(clip(Bytes(lent), 0, 1 + input.below(lent.size())));
+          link.read(clip(Bytes(lent), 0, 1 + input.below(lent.size())), 0);
           break;
         case 3:
           link.write(clip(Bytes(lent), 0, 1 + input.below(lent.size())), static_cast<Access>(input.below(3)));

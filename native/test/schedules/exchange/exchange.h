@@ -70,6 +70,8 @@ class Exchange {
     receive(from, data);
   }
 
+  void copy(Bytes /*into*/, ConstBytes /*from*/) {}
+
   // The engine has to open the link to know.
   bool can_lend(int peer) {
     link(peer);

@@ -1,6 +1,7 @@
 package io.lockstep.conformance;
 
 import io.lockstep.DType;
+import java.util.Collections;
 import java.util.stream.IntStream;
 
 /** A size at which the product takes another path. Each names the constant that it mirrors. */
@@ -15,17 +16,17 @@ public enum Threshold {
     AVX512_TILE,
     /** ride_limit in algorithms/riding.cc. */
     RIDE_LIMIT,
-    /** kLeastToRefer in transport/shm_link.cc, which is also kReadAhead in transport/tcp_link.cc. */
+    /** kLeastToRefer in transport/shm_link.cc, which is also kReadAhead in transport/tcp_link.cc and RingCopier's least. */
     LEAST_TO_REFER,
-    /** link_buffer_size in transport/link.h, over kSlotsInRing. */
+    /** ring_size_for in transport/link.h, over kSlotsInRing. */
     RING_SLOT,
     /** piece_size in algorithms/context.h, which is also the buffer of a TCP link. */
     PIECE,
     /** A piece for each other host, in algorithms/broadcast.cc. */
     BROADCAST_PIECE,
-    /** link_buffer_size in transport/link.h. */
+    /** ring_size_for in transport/link.h. */
     RING,
-    /** kMostAtOnce in exchange/exchange.cc. */
+    /** kMostAtOnce in transport/link.h. */
     MOST_TO_FOLD,
     /** SCRATCH_BYTES in Derived, shared among the ranks. */
     DERIVED_SCRATCH;
@@ -48,13 +49,18 @@ public enum Threshold {
             case AVX512_TILE -> 4 * 64 / lane;
             case RIDE_LIMIT -> rideLimit(world) / dtype.byteSize();
             case LEAST_TO_REFER -> (8 << 10) / dtype.byteSize();
-            case RING_SLOT -> (128 << 10) / dtype.byteSize();
+            case RING_SLOT -> ringBytes(world) / 4 / dtype.byteSize();
             case PIECE -> (256 << 10) / dtype.byteSize();
             case BROADCAST_PIECE -> (256 << 10) * Math.max(world.hostCount() - 1, 1) / dtype.byteSize();
-            case RING -> (512 << 10) / dtype.byteSize();
+            case RING -> ringBytes(world) / dtype.byteSize();
             case MOST_TO_FOLD -> (1 << 20) / dtype.byteSize();
             case DERIVED_SCRATCH -> (4 << 20) / world.size() / dtype.byteSize();
         };
+    }
+
+    private static int ringBytes(World world) {
+        int neighbours = Collections.frequency(world.hosts(), world.hosts().get(0)) - 1;
+        return Math.min(Integer.highestOneBit((1 << 20) / Math.max(neighbours, 1)), 512 << 10);
     }
 
     private static int rideLimit(World world) {
