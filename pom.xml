@@ -79,6 +79,16 @@
         <artifactId>picocli</artifactId>
         <version>4.7.7</version>
       </dependency>
+      <dependency>
+        <groupId>com.tngtech.archunit</groupId>
+        <artifactId>archunit</artifactId>
+        <version>1.5.1</version>
+      </dependency>
+      <dependency>
+        <groupId>org.seleniumhq.selenium</groupId>
+        <artifactId>selenium-chrome-driver</artifactId>
+        <version>4.53.0</version>
+      </dependency>
     </dependencies>
   </dependencyManagement>
 
