@@ -22,7 +22,11 @@ public abstract class ExampleTestBase {
 
     @BeforeAll
     static void startSpark() {
-        spark = SparkSession.builder()
+        spark = sharedSession();
+    }
+
+    public static SparkSession sharedSession() {
+        return SparkSession.builder()
                 .master("local[4]")
                 .config("spark.ui.enabled", false)
                 .config("spark.sql.shuffle.partitions", 2)
