@@ -25,6 +25,13 @@
       <type>pom</type>
       <scope>provided</scope>
     </dependency>
+    <!-- Spark 4's jakarta.servlet. Spark 3.5 has the usual artifact of that name, with javax.servlet in it. -->
+    <dependency>
+      <groupId>org.apache.tomcat</groupId>
+      <artifactId>tomcat-servlet-api</artifactId>
+      <version>11.0.29</version>
+      <scope>provided</scope>
+    </dependency>
     <dependency>
       <groupId>org.jspecify</groupId>
       <artifactId>jspecify</artifactId>
@@ -53,6 +60,11 @@
     <dependency>
       <groupId>com.tngtech.archunit</groupId>
       <artifactId>archunit</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.seleniumhq.selenium</groupId>
+      <artifactId>selenium-chrome-driver</artifactId>
       <scope>test</scope>
     </dependency>
   </dependencies>

@@ -56,6 +56,11 @@
       <artifactId>jqwik</artifactId>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>org.seleniumhq.selenium</groupId>
+      <artifactId>selenium-chrome-driver</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>
@@ -67,6 +72,7 @@
             <testClassesDirectory>${plugin.folder}/target/test-classes</testClassesDirectory>
             <!-- To save time, these run only when they are named, as they are in CI. -->
             <excludes>
+              <exclude>**/CollectivesTabIT.java</exclude>
               <exclude>**/DevicesIT.java</exclude>
               <exclude>**/OneAttemptIT.java</exclude>
             </excludes>

@@ -4,79 +4,34 @@ import io.lockstep.CallKind;
 import io.lockstep.CallRecord;
 import io.lockstep.CallRecord.State;
 import io.lockstep.CallTotals;
-import java.time.Instant;
-import java.util.ArrayList;
+import io.lockstep.internal.call.CallRing.Entry;
 import java.util.Collections;
 import java.util.EnumMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/**
- * A group's recent calls and totals. A group and all its subgroups write to one ring, whose entries are used again, so
- * a call allocates nothing. Thread-safe.
- */
+/** A group's recent calls and totals, with those of its subgroups. Thread-safe: a whole family locks one ring. */
+@SuppressWarnings("EnumOrdinal") // An array is quicker than a map, and no ordinal leaves this class.
 public final class History {
     private static final int LENGTH = 1024;
+    private static final List<CallKind> KINDS = List.of(CallKind.values());
 
     private final String group;
     private final @Nullable History parent;
-    private final Ring ring;
-    private final Map<CallKind, long[]> callsAndBytes = new EnumMap<>(CallKind.class);
+    private final CallRing ring;
+    private final Timesheet inCalls;
+    private final Tally[] tallies;
+    // The steps that prepare a call get no entry, but a rank waits in them too.
+    private final Map<History, String> preparing;
 
-    private static final class Ring {
-        final Instant start = Instant.now();
-        final long startNanos = System.nanoTime();
-        final List<Entry> entries = new ArrayList<>();
-        long written;
-    }
-
-    private static final class Entry {
-        History owner;
-        CallKind kind = CallKind.BARRIER;
-        String backend = "";
-        boolean isFinished;
-        boolean succeeded;
-        long sequence;
-        int peer;
-        int tag;
+    private static final class Tally {
+        final Timesheet time = new Timesheet(System.nanoTime());
+        long calls;
         long bytes;
-        long issuedNanos;
-        long finishedNanos;
-
-        Entry(History owner) {
-            this.owner = owner;
-        }
-
-        /** Storing a reference costs a barrier of the collector's, and in a loop these seldom change. */
-        void describe(History newOwner, CallKind newKind, String newBackend) {
-            if (owner != newOwner || kind != newKind || !backend.equals(newBackend)) {
-                owner = newOwner;
-                kind = newKind;
-                backend = newBackend;
-            }
-        }
-
-        State state() {
-            return !isFinished ? State.PENDING : succeeded ? State.COMPLETED : State.FAILED;
-        }
-
-        String call() {
-            return Operation.describe(kind, sequence, peer, tag);
-        }
     }
-
-    private record Snapshot(
-            CallKind kind,
-            String group,
-            long sequence,
-            String backend,
-            long bytes,
-            Instant issuedAt,
-            Optional<Instant> finishedAt,
-            State state)
-            implements CallRecord {}
 
     private record Totals(long calls, long bytes) implements CallTotals {}
 
@@ -86,11 +41,30 @@ public final class History {
     public History(String group, @Nullable History parent) {
         this.group = group;
         this.parent = parent;
-        this.ring = parent == null ? new Ring() : parent.ring;
+        this.ring = parent == null ? new CallRing(LENGTH) : parent.ring;
+        this.inCalls = parent == null ? new Timesheet(System.nanoTime()) : parent.inCalls;
+        this.preparing = parent == null ? new LinkedHashMap<>() : parent.preparing;
+        this.tallies = Stream.generate(Tally::new).limit(KINDS.size()).toArray(Tally[]::new);
+    }
+
+    String group() {
+        return group;
+    }
+
+    /** Before the first call: has {@link #allKept()} give up to so many. */
+    public void keep(int calls) {
+        synchronized (ring) {
+            ring.lengthen(calls);
+        }
     }
 
     public void noteIssued(Operation call, String backend) {
-        if (!isBookkeeping(call)) {
+        if (isPreparation(call)) {
+            synchronized (ring) {
+                inCalls.noteStart(System.nanoTime());
+                preparing.put(this, call.label() == Label.SPLIT ? "split #" + call.sequence() : call.toString());
+            }
+        } else {
             call.historyIndex(noteIssued(call.kind(), call.sequence(), call.peer(), call.tag(), call.bytes(), backend));
         }
     }
@@ -99,10 +73,8 @@ public final class History {
     public long noteIssued(CallKind kind, long sequence, int peer, int tag, long bytes, String backend) {
         long now = System.nanoTime();
         synchronized (ring) {
-            if (ring.written < LENGTH) {
-                ring.entries.add(new Entry(this));
-            }
-            Entry entry = entry(ring.written);
+            long index = ring.add(this);
+            Entry entry = ring.get(index);
             entry.describe(this, kind, backend);
             entry.isFinished = false;
             entry.sequence = sequence;
@@ -110,13 +82,24 @@ public final class History {
             entry.tag = tag;
             entry.bytes = bytes;
             entry.issuedNanos = now;
-            return ring.written++;
+            inCalls.noteStart(now);
+            for (History each = this; each != null; each = each.parent) {
+                each.tallies[kind.ordinal()].time.noteStart(now);
+            }
+            return index;
         }
     }
 
     /** The call still holds its tensors, of which some may have been sized only now. */
     public void noteFinished(Operation call, boolean succeeded) {
-        if (!isBookkeeping(call)) {
+        if (isPreparation(call)) {
+            synchronized (ring) {
+                inCalls.noteEnd(System.nanoTime());
+                if (succeeded) {
+                    preparing.remove(this);
+                }
+            }
+        } else {
             noteFinished(call.historyIndex(), call.kind(), call.bytes(), succeeded, call.isStaged());
         }
     }
@@ -124,8 +107,8 @@ public final class History {
     public void noteFinished(long index, CallKind kind, long bytes, boolean succeeded, boolean wasStaged) {
         long now = System.nanoTime();
         synchronized (ring) {
-            if (ring.written - index <= LENGTH) {
-                Entry entry = entry(index);
+            if (ring.stillHolds(index)) {
+                Entry entry = ring.get(index);
                 entry.isFinished = true;
                 entry.succeeded = succeeded;
                 entry.bytes = bytes;
@@ -134,102 +117,105 @@ public final class History {
                     entry.backend = GroupSpec.CPU;
                 }
             }
+            inCalls.noteEnd(now);
             for (History each = this; each != null; each = each.parent) {
-                long[] totals = each.callsAndBytes.computeIfAbsent(kind, key -> new long[2]);
-                totals[0]++;
-                totals[1] += bytes;
+                Tally tally = each.tallies[kind.ordinal()];
+                tally.time.noteEnd(now);
+                tally.calls++;
+                tally.bytes += bytes;
             }
         }
     }
 
     public List<CallRecord> records() {
-        List<CallRecord> records = new ArrayList<>();
-        synchronized (ring) {
-            for (long index = oldestIndex(); index < ring.written; index++) {
-                if (isOursOrASubgroups(entry(index))) {
-                    records.add(snapshot(entry(index)));
-                }
-            }
-        }
-        return Collections.unmodifiableList(records);
+        return Collections.unmodifiableList(latest(LENGTH));
+    }
+
+    public List<PastCall> allKept() {
+        return latest(Integer.MAX_VALUE);
     }
 
     /** Returns this group's own, oldest first. */
     public List<Unfinished> unfinished() {
-        List<Unfinished> calls = new ArrayList<>();
         synchronized (ring) {
-            for (long index = oldestIndex(); index < ring.written; index++) {
-                Entry entry = entry(index);
-                if (entry.owner == this && entry.state() == State.PENDING) {
-                    calls.add(new Unfinished(entry.call(), entry.sequence, entry.issuedNanos));
-                }
-            }
+            return ring.latest(LENGTH).stream()
+                    .filter(entry -> entry.owner == this && entry.state() == State.PENDING)
+                    .map(entry -> new Unfinished(entry.call(), entry.sequence, entry.issuedNanos))
+                    .toList();
         }
-        return calls;
     }
 
     /** Says where the rank is, or was when its group failed, as in "in allReduce #5". */
     public String whereabouts() {
         synchronized (ring) {
-            Entry found = null;
-            for (long index = ring.written - 1; index >= oldestIndex(); index--) {
-                Entry entry = entry(index);
-                if (entry.state() == State.COMPLETED) {
-                    found = found == null ? entry : found;
-                    break;
-                }
-                found = entry;
+            if (!preparing.isEmpty()) {
+                Map.Entry<History, String> step =
+                        preparing.entrySet().iterator().next();
+                return "in " + step.getValue() + mention(step.getKey());
             }
-            if (found == null) {
+            List<Entry> entries = ring.latest(LENGTH);
+            if (entries.isEmpty()) {
                 return "before any call";
             }
-            return (found.state() == State.COMPLETED ? "past " : "in ")
-                    + found.call()
-                    + (found.owner == this ? "" : " of '" + found.owner.group + "'");
+            int firstOpen = entries.size();
+            while (firstOpen > 0 && entries.get(firstOpen - 1).state() != State.COMPLETED) {
+                firstOpen--;
+            }
+            Entry found = entries.get(Math.min(firstOpen, entries.size() - 1));
+            return (found.state() == State.COMPLETED ? "past " : "in ") + found.call() + mention(found.owner);
         }
     }
 
     public Map<CallKind, CallTotals> summary() {
         Map<CallKind, CallTotals> summary = new EnumMap<>(CallKind.class);
         synchronized (ring) {
-            callsAndBytes.forEach((kind, totals) -> summary.put(kind, new Totals(totals[0], totals[1])));
+            totalsAt(System.nanoTime()).forEach((kind, totals) -> {
+                if (totals.calls() > 0) {
+                    summary.put(kind, new Totals(totals.calls(), totals.bytes()));
+                }
+            });
         }
         return Collections.unmodifiableMap(summary);
     }
 
-    private static boolean isBookkeeping(Operation call) {
-        return call.label() == Label.SPLIT || call.label() == Label.SIZES;
-    }
-
-    private long oldestIndex() {
-        return Math.max(0, ring.written - LENGTH);
-    }
-
-    private Entry entry(long index) {
-        return ring.entries.get((int) (index % LENGTH));
-    }
-
-    private boolean isOursOrASubgroups(Entry entry) {
-        History owner = entry.owner;
-        while (owner != null && owner != this) {
-            owner = owner.parent;
+    /** For a group that is no subgroup. */
+    public Activity activity() {
+        synchronized (ring) {
+            long now = System.nanoTime();
+            return new Activity(
+                    totalsAt(now), inCalls.totalAt(now), inCalls.isRunning(), inCalls.quietAt(now), whereabouts());
         }
-        return owner != null;
     }
 
-    private CallRecord snapshot(Entry entry) {
-        return new Snapshot(
-                entry.kind,
-                entry.owner.group,
-                entry.sequence,
-                entry.backend,
-                entry.bytes,
-                instant(entry.issuedNanos),
-                entry.state() == State.PENDING ? Optional.empty() : Optional.of(instant(entry.finishedNanos)),
-                entry.state());
+    private Map<CallKind, Activity.Totals> totalsAt(long now) {
+        Map<CallKind, Activity.Totals> totals = new EnumMap<>(CallKind.class);
+        for (CallKind kind : KINDS) {
+            Tally tally = tallies[kind.ordinal()];
+            if (tally.calls > 0 || tally.time.isRunning()) {
+                totals.put(kind, new Activity.Totals(tally.calls, tally.bytes, tally.time.totalAt(now)));
+            }
+        }
+        return totals;
     }
 
-    private Instant instant(long nanos) {
-        return ring.start.plusNanos(nanos - ring.startNanos);
+    private List<PastCall> latest(int most) {
+        synchronized (ring) {
+            return ring.latest(most).stream()
+                    .filter(entry -> isSelfOrAncestorOf(entry.owner))
+                    .map(ring::copyOf)
+                    .toList();
+        }
+    }
+
+    private boolean isSelfOrAncestorOf(@Nullable History other) {
+        return other != null && (other == this || isSelfOrAncestorOf(other.parent));
+    }
+
+    private String mention(History owner) {
+        return owner == this ? "" : " of '" + owner.group + "'";
+    }
+
+    private static boolean isPreparation(Operation call) {
+        return call.label() == Label.SPLIT || call.label() == Label.SIZES;
     }
 }

@@ -7,6 +7,7 @@ import io.lockstep.ProcessGroup;
 import io.lockstep.ReduceOp;
 import io.lockstep.Tensor;
 import io.lockstep.Work;
+import io.lockstep.internal.call.History;
 import io.lockstep.internal.call.Pieces;
 import io.lockstep.internal.cpu.CpuBackend;
 import io.lockstep.internal.dispatch.EngineDispatcher;
@@ -47,9 +48,8 @@ public final class Internals {
         return rankOf(group).dispatcher().failure();
     }
 
-    /** See {@link io.lockstep.internal.call.History#whereabouts()}. */
-    public static String whereaboutsOf(ProcessGroup group) {
-        return rankOf(group).history().whereabouts();
+    public static History historyOf(ProcessGroup group) {
+        return rankOf(group).history();
     }
 
     /** Passes on each warning of a stall, from a thread of its own. */

@@ -1,6 +1,7 @@
 package io.lockstep.spark.internal.cluster;
 
 import io.lockstep.spark.internal.compat.ScalaBridge;
+import java.io.Serializable;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
@@ -15,7 +16,7 @@ import org.apache.spark.scheduler.cluster.CoarseGrainedSchedulerBackend;
 import scala.Option;
 
 /** Asks the scheduler about the tasks of a stage attempt. Unlike a listener's events, its answers are never late or lost. */
-public record Attempt(int stageId, int number) {
+public record Attempt(int stageId, int number) implements Serializable {
     public static Attempt of(TaskContext task) {
         return new Attempt(task.stageId(), task.stageAttemptNumber());
     }

@@ -3,7 +3,9 @@ package io.lockstep.spark.internal.compat;
 import java.lang.reflect.Field;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
+import java.util.Arrays;
 import java.util.List;
+import java.util.Optional;
 import org.apache.spark.Dependency;
 import org.apache.spark.SparkContext;
 import org.apache.spark.SparkEnv;
@@ -19,7 +21,7 @@ import org.apache.spark.sql.catalyst.encoders.ExpressionEncoder;
 import org.apache.spark.sql.execution.UnsafeExternalRowSorter;
 import org.apache.spark.sql.types.StructType;
 
-/** All of Lockstep's reflection: the calls whose descriptors differ between Spark 3.5 and 4, and two private fields. */
+/** The calls whose descriptors differ between Spark 3.5 and 4, and two private fields. */
 @SuppressWarnings("unchecked")
 public final class SparkBridge {
     private SparkBridge() {}
@@ -68,14 +70,18 @@ public final class SparkBridge {
         }
     }
 
-    private static Object call(Object target, String name, Object... arguments) {
-        for (Method method : target.getClass().getMethods()) {
-            if (method.getName().equals(name) && method.getParameterCount() == arguments.length) {
-                return invoke(method, target, arguments);
-            }
-        }
-        throw new UnsupportedOperationException(target.getClass().getName() + " has no method " + name
-                + ": Lockstep needs a classic session, not Spark Connect, on Spark 3.5 or 4");
+    static Object call(Object target, String name, Object... arguments) {
+        Method method = find(target, name, arguments.length)
+                .orElseThrow(() ->
+                        new UnsupportedOperationException(target.getClass().getName() + " has no method " + name
+                                + ": Lockstep needs a classic session, not Spark Connect, on Spark 3.5 or 4"));
+        return invoke(method, target, arguments);
+    }
+
+    static Optional<Method> find(Object target, String name, int argumentCount) {
+        return Arrays.stream(target.getClass().getMethods())
+                .filter(method -> method.getName().equals(name) && method.getParameterCount() == argumentCount)
+                .findFirst();
     }
 
     private static Object invoke(Method method, Object target, Object[] arguments) {

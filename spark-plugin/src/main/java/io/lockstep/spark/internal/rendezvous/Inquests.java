@@ -1,5 +1,6 @@
 package io.lockstep.spark.internal.rendezvous;
 
+import io.lockstep.spark.internal.cluster.Attempt;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
@@ -10,31 +11,27 @@ import java.util.concurrent.TimeUnit;
 final class Inquests {
     static final Duration LENGTH = Duration.ofMillis(300);
 
-    private final Map<String, Inquest> open = new HashMap<>();
+    private final Map<Attempt, Inquest> open = new HashMap<>();
 
     /** Returns each rank's words, which are null for one that has not told. */
-    synchronized CompletableFuture<String[]> join(String stageAttempt, int rank, int size, String words) {
-        Inquest inquest = open.get(stageAttempt);
-        if (inquest == null) {
-            inquest = start(stageAttempt, size);
-        }
-        inquest.words[rank] = words;
-        if (++inquest.told == size) {
-            end(stageAttempt, inquest);
+    synchronized CompletableFuture<String[]> join(Message.Testimony testimony) {
+        Inquest inquest = open.computeIfAbsent(testimony.attempt(), attempt -> start(attempt, testimony.size()));
+        inquest.words[testimony.rank()] = testimony.words();
+        if (++inquest.told == testimony.size()) {
+            end(testimony.attempt(), inquest);
         }
         return inquest.reply;
     }
 
-    private Inquest start(String stageAttempt, int size) {
+    private Inquest start(Attempt attempt, int size) {
         Inquest inquest = new Inquest(size);
-        open.put(stageAttempt, inquest);
         CompletableFuture.delayedExecutor(LENGTH.toMillis(), TimeUnit.MILLISECONDS, Runnable::run)
-                .execute(() -> end(stageAttempt, inquest));
+                .execute(() -> end(attempt, inquest));
         return inquest;
     }
 
-    private synchronized void end(String stageAttempt, Inquest inquest) {
-        open.remove(stageAttempt, inquest);
+    private synchronized void end(Attempt attempt, Inquest inquest) {
+        open.remove(attempt, inquest);
         inquest.reply.complete(inquest.words);
     }
 

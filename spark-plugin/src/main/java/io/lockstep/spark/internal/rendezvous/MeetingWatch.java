@@ -9,40 +9,40 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Ends a meeting that a task has finished without coming to, and logs whom a long one waits for. */
-record MeetingWatch(SparkContext spark, Meetings meetings) {
+record MeetingWatch(SparkContext spark, Meetings meetings, Message.Join first) {
     private static final Logger LOG = LoggerFactory.getLogger(MeetingWatch.class);
     private static final Duration POLL = Duration.ofMillis(200);
     private static final Duration LONGEST_SILENCE = Duration.ofMinutes(1);
 
-    void watch(Request first) {
-        lookSoon(first, 0, Math.min(LONGEST_SILENCE.toMillis(), first.timeoutMillis / 4));
+    void start() {
+        lookSoon(0, Math.min(LONGEST_SILENCE.toMillis(), first.timeout().toMillis() / 4));
     }
 
-    private void lookSoon(Request first, long waitedMillis, long warnAtMillis) {
+    private void lookSoon(long waitedMillis, long warnAtMillis) {
         CompletableFuture.delayedExecutor(POLL.toMillis(), TimeUnit.MILLISECONDS)
-                .execute(() -> look(first, waitedMillis + POLL.toMillis(), warnAtMillis));
+                .execute(() -> look(waitedMillis + POLL.toMillis(), warnAtMillis));
     }
 
-    private void look(Request first, long waitedMillis, long warnAtMillis) {
+    private void look(long waitedMillis, long warnAtMillis) {
         // A task that still runs counts as finished once an earlier attempt's report for it has come.
-        OptionalInt finished = first.attempt.runningTasks(spark) < first.size
-                ? first.attempt.finishedTask(spark)
+        OptionalInt finished = first.attempt().runningTasks(spark) < first.size()
+                ? first.attempt().finishedTask(spark)
                 : OptionalInt.empty();
         finished.ifPresent(rank -> meetings.fail(
-                first.attempt,
+                first.attempt(),
                 "rank " + rank + " ended without opening it. Every task of the stage must open the group, even one"
                         + " with no rows"));
-        meetings.missingFrom(first.attempt).ifPresent(missing -> {
+        meetings.missingFrom(first.attempt()).ifPresent(missing -> {
             boolean warns = waitedMillis >= warnAtMillis;
             if (warns) {
                 LOG.warn(
                         "The group of stage {} has waited {} ms for {} to open it",
-                        first.attempt,
+                        first.attempt(),
                         waitedMillis,
                         missing);
             }
             if (!spark.isStopped()) {
-                lookSoon(first, waitedMillis, warns ? 2 * waitedMillis : warnAtMillis);
+                lookSoon(waitedMillis, warns ? 2 * waitedMillis : warnAtMillis);
             }
         });
     }

@@ -7,7 +7,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
-import java.util.function.Consumer;
+import java.util.function.BiConsumer;
 import java.util.stream.IntStream;
 
 /**
@@ -18,30 +18,30 @@ final class Meetings {
     private static final int MAX_RANKS_NAMED = 32;
 
     private final Map<Attempt, Meeting> open = new HashMap<>();
-    private final Consumer<Request> onStart;
+    private final BiConsumer<Meetings, Message.Join> onStart;
 
     /** Tells of each meeting's first request. */
-    Meetings(Consumer<Request> onStart) {
+    Meetings(BiConsumer<Meetings, Message.Join> onStart) {
         this.onStart = onStart;
     }
 
     /** Returns the reply to come: all the cards as {@code byte[][]}, or a {@code String} that says why not. */
-    synchronized CompletableFuture<Object> join(Request request) {
-        Meeting meeting = open.get(request.attempt);
+    synchronized CompletableFuture<Object> join(Message.Join request) {
+        Meeting meeting = open.get(request.attempt());
         if (meeting == null) {
             meeting = start(request);
         }
-        meeting.cards[request.rank] = request.card;
-        if (++meeting.arrived == request.size) {
-            end(request.attempt, meeting, meeting.cards);
+        meeting.cards[request.rank()] = request.card();
+        if (++meeting.arrived == request.size()) {
+            end(request.attempt(), meeting, meeting.cards);
         }
         return meeting.reply;
     }
 
-    synchronized void leave(Request request) {
-        missingFrom(request.attempt)
+    synchronized void leave(Message.Leave leave) {
+        missingFrom(leave.attempt())
                 .ifPresent(
-                        missing -> fail(request.attempt, "rank " + request.rank + " stopped waiting for " + missing));
+                        missing -> fail(leave.attempt(), "rank " + leave.rank() + " stopped waiting for " + missing));
     }
 
     synchronized void fail(Attempt attempt, String reason) {
@@ -60,21 +60,22 @@ final class Meetings {
         return open.size();
     }
 
-    private Meeting start(Request request) {
-        Meeting meeting = new Meeting(request.size);
-        open.put(request.attempt, meeting);
+    private Meeting start(Message.Join request) {
+        Meeting meeting = new Meeting(request.size());
+        open.put(request.attempt(), meeting);
         var unused = meeting.timer
-                .completeOnTimeout(true, request.timeoutMillis, TimeUnit.MILLISECONDS)
+                .completeOnTimeout(true, request.timeout().toMillis(), TimeUnit.MILLISECONDS)
                 .thenRun(() -> expire(request, meeting));
-        onStart.accept(request);
+        onStart.accept(this, request);
         return meeting;
     }
 
-    private synchronized void expire(Request first, Meeting meeting) {
+    private synchronized void expire(Message.Join first, Meeting meeting) {
         end(
-                first.attempt,
+                first.attempt(),
                 meeting,
-                missing(meeting) + " of " + first.size + " did not arrive within " + first.timeoutMillis
+                missing(meeting) + " of " + first.size() + " did not arrive within "
+                        + first.timeout().toMillis()
                         + " ms. Every task of the stage must open the group; if one is just slow, raise"
                         + " spark.lockstep.timeout");
     }

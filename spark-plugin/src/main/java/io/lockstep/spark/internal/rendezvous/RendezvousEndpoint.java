@@ -1,11 +1,16 @@
 package io.lockstep.spark.internal.rendezvous;
 
 import io.lockstep.spark.internal.cluster.RetryWatch;
+import io.lockstep.spark.internal.monitor.Monitor;
+import io.lockstep.spark.internal.settings.Settings;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.Set;
 import java.util.WeakHashMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.apache.spark.SparkContext;
 import org.apache.spark.rpc.RpcCallContext;
 import org.apache.spark.rpc.RpcEnv;
@@ -17,12 +22,15 @@ import scala.PartialFunction;
 import scala.runtime.AbstractPartialFunction;
 import scala.runtime.BoxedUnit;
 
-/** The driver's end of the rendezvous. Asking joins a meeting or an inquest. A one-way message leaves a meeting, or is a warning to log. */
+/** Where the driver takes the ranks' {@link Message}s, and passes each to the part that it concerns. */
 public final class RendezvousEndpoint implements ThreadSafeRpcEndpoint {
-    static final String NAME = "lockstep-rendezvous-2";
+    static final String NAME = "lockstep-rendezvous-3";
 
     /** The reply to a task that began before the endpoint did, whose peers may have looked for it in vain. */
     static final Boolean TOO_EARLY = Boolean.FALSE;
+
+    /** How long the writing of a trace may hold up a task, or the application's end. */
+    static final Duration TIME_TO_SAVE = Duration.ofMinutes(1);
 
     private static final Logger LOG = LoggerFactory.getLogger(RendezvousEndpoint.class);
     private static final Set<SparkContext> INSTALLED =
@@ -33,22 +41,33 @@ public final class RendezvousEndpoint implements ThreadSafeRpcEndpoint {
     private final RetryWatch retries;
     private final Meetings meetings;
     private final Inquests inquests = new Inquests();
+    private final Monitor monitor;
 
-    private RendezvousEndpoint(SparkContext spark, long firstTaskId) {
+    private RendezvousEndpoint(SparkContext spark, long firstTaskId, Monitor monitor) {
         this.rpcEnv = spark.env().rpcEnv();
         this.firstTaskId = firstTaskId;
         this.retries = new RetryWatch(spark);
-        this.meetings = new Meetings(first -> watch(spark, first));
+        this.meetings = new Meetings((started, first) -> new MeetingWatch(spark, started, first).start());
+        this.monitor = monitor;
     }
 
     /** Starts the endpoint unless it is running. It stops with the context. */
     public static void install(SparkContext spark) {
+        // Without the plugin nobody can look at the groups, but their traces are still written.
+        install(spark, () -> Monitor.of(spark, Settings.RETAINED_GROUPS.defaultValue()));
+    }
+
+    public static void install(SparkContext spark, Supplier<Monitor> monitor) {
+        if (INSTALLED.contains(spark)) {
+            return;
+        }
         TaskSchedulerImpl scheduler = (TaskSchedulerImpl) spark.taskScheduler();
         // A barrier stage's tasks are all numbered under this lock, so they fall on one side of the first task id.
         synchronized (scheduler) {
-            if (INSTALLED.add(spark)) {
+            if (!INSTALLED.contains(spark)) {
                 // Tasks that run in the driver's JVM start the endpoint themselves, so none is too early.
-                new RendezvousEndpoint(spark, spark.isLocal() ? 0 : scheduler.newTaskId()).start(spark);
+                new RendezvousEndpoint(spark, spark.isLocal() ? 0 : scheduler.newTaskId(), monitor.get()).start(spark);
+                INSTALLED.add(spark);
             }
         }
     }
@@ -62,10 +81,6 @@ public final class RendezvousEndpoint implements ThreadSafeRpcEndpoint {
         }
     }
 
-    private void watch(SparkContext spark, Request first) {
-        new MeetingWatch(spark, meetings).watch(first);
-    }
-
     @Override
     public RpcEnv rpcEnv() {
         return rpcEnv;
@@ -74,42 +89,54 @@ public final class RendezvousEndpoint implements ThreadSafeRpcEndpoint {
     @Override
     public PartialFunction<Object, BoxedUnit> receiveAndReply(RpcCallContext call) {
         return handler(message -> {
-            if (message instanceof String[] told) {
-                var unused = inquests.join(told[0], Integer.parseInt(told[1]), Integer.parseInt(told[2]), told[3])
-                        .thenAccept(call::reply);
-                return;
-            }
-            Request request = Request.decode(message);
-            retries.noteGroup(request.attempt.stageId(), Duration.ofMillis(request.slotWaitMillis));
-            if (request.taskId < firstTaskId) {
-                call.reply(TOO_EARLY);
-            } else {
-                var unused = meetings.join(request).thenAccept(call::reply);
-            }
+            var unused = answer(message).thenAccept(call::reply);
         });
     }
 
     @Override
     public PartialFunction<Object, BoxedUnit> receive() {
         return handler(message -> {
-            if (message instanceof String[] warning) {
-                LOG.warn("{}", warning[0]);
-            } else {
-                meetings.leave(Request.decode(message));
-            }
+            var unused = answer(message);
         });
     }
 
-    private static PartialFunction<Object, BoxedUnit> handler(Consumer<Object> action) {
+    @Override
+    public void onStop() {
+        monitor.endAll()
+                .thenApply(saved -> true)
+                .completeOnTimeout(false, TIME_TO_SAVE.toMillis(), TimeUnit.MILLISECONDS)
+                .join();
+    }
+
+    private CompletableFuture<?> answer(Message message) {
+        if (message instanceof Message.Join join) {
+            retries.noteGroup(join.attempt().stageId(), join.slotWait());
+            return join.taskId() < firstTaskId ? CompletableFuture.completedFuture(TOO_EARLY) : meetings.join(join);
+        }
+        if (message instanceof Message.Testimony testimony) {
+            return inquests.join(testimony);
+        }
+        if (message instanceof Message.Progress progress) {
+            return monitor.note(progress.report(), progress.track()).thenApply(noted -> true);
+        }
+        if (message instanceof Message.Leave leave) {
+            meetings.leave(leave);
+        } else if (message instanceof Message.Warning warning) {
+            LOG.warn("{}", warning.text());
+        }
+        return CompletableFuture.completedFuture(true);
+    }
+
+    private static PartialFunction<Object, BoxedUnit> handler(Consumer<Message> action) {
         return new AbstractPartialFunction<Object, BoxedUnit>() {
             @Override
             public boolean isDefinedAt(Object message) {
-                return message instanceof Object[];
+                return message instanceof byte[];
             }
 
             @Override
             public BoxedUnit apply(Object message) {
-                action.accept(message);
+                action.accept(Message.decode((byte[]) message));
                 return BoxedUnit.UNIT;
             }
         };

@@ -51,6 +51,11 @@ public record Setting<T>(
         return new Setting<>(PREFIX + name, defaultText, "a size from 1b to 1g, as in 512k", parser, description);
     }
 
+    static Setting<Integer> count(String name, int defaultValue, String description) {
+        Function<String, Integer> parser = text -> checked(Integer.parseInt(text), Integer.parseInt(text) > 0);
+        return new Setting<>(PREFIX + name, String.valueOf(defaultValue), "a number from 1", parser, description);
+    }
+
     /** Gives nothing for auto, and 0 for none. */
     static Setting<Optional<Long>> limit(String name, String description) {
         Function<String, Optional<Long>> parser = text -> switch (text.toLowerCase(Locale.ROOT)) {
@@ -62,6 +67,10 @@ public record Setting<T>(
             }
         };
         return new Setting<>(PREFIX + name, "auto", "auto, none or a size, as in 2g", parser, description);
+    }
+
+    public T defaultValue() {
+        return parse(defaultText);
     }
 
     T parse(String text) {

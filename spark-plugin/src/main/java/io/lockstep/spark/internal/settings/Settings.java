@@ -86,6 +86,18 @@ public final class Settings implements Serializable {
             List.of("false", "true"),
             "Whether ranks on several hosts may run although Spark encrypts its own traffic. Theirs is never encrypted.");
 
+    public static final Setting<String> TRACE_DIR = Setting.text(
+            "trace-dir",
+            "",
+            "a folder, as in file:///tmp/traces or hdfs:///traces",
+            ".*",
+            "Where the driver writes each group's calls as a [Chrome trace](monitoring.md#traces).");
+    public static final Setting<Integer> RETAINED_GROUPS = Setting.count(
+            "retained-groups",
+            100,
+            "How many groups that have ended the [Collectives tab](monitoring.md) keeps."
+                    + " It is read once, as the application starts.");
+
     public static final List<Setting<?>> ALL = List.of(
             TIMEOUT,
             SLOT_WAIT,
@@ -97,7 +109,9 @@ public final class Settings implements Serializable {
             REPRODUCIBLE,
             BATCH_SIZE,
             MEMORY_LIMIT,
-            ALLOW_PLAINTEXT);
+            ALLOW_PLAINTEXT,
+            TRACE_DIR,
+            RETAINED_GROUPS);
 
     private final TreeMap<String, String> values = new TreeMap<>();
 

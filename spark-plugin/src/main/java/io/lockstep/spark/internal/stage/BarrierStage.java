@@ -5,6 +5,7 @@ import io.lockstep.spark.internal.cluster.ClusterChecks;
 import io.lockstep.spark.internal.cluster.DeviceChecks;
 import io.lockstep.spark.internal.cluster.Slots;
 import io.lockstep.spark.internal.compat.ScalaBridge;
+import io.lockstep.spark.internal.monitor.TraceFiles;
 import io.lockstep.spark.internal.rendezvous.RendezvousEndpoint;
 import io.lockstep.spark.internal.settings.Settings;
 import org.apache.spark.SparkContext;
@@ -53,6 +54,7 @@ public final class BarrierStage {
         ResourceProfile defaultProfile = spark.resourceProfileManager().defaultResourceProfile();
         input.ranks().ifPresent(new Slots(spark, defaultProfile, settings)::requirePossible);
         int most = DeviceChecks.localLimit(spark, input.ranks(), settings).orElse(GroupBuilder.MOST_RANKS);
+        TraceFiles.prepare(spark, settings);
         RendezvousEndpoint.install(spark);
 
         RDD<InternalRow> rows = input.rows().get();

@@ -4,6 +4,7 @@ import io.lockstep.CollectiveException;
 import io.lockstep.ProcessGroup;
 import io.lockstep.internal.group.Internals;
 import io.lockstep.spark.internal.cluster.Attempt;
+import io.lockstep.spark.internal.rendezvous.Driver;
 import io.lockstep.spark.internal.rendezvous.DriverRendezvous;
 import io.lockstep.spark.internal.settings.Settings;
 import java.util.HashMap;
@@ -53,12 +54,36 @@ public final class TaskGroups {
 
     public static ProcessGroup open(BarrierTaskContext task, Settings settings) {
         requireAllRanks(task);
+        Reporter reporter = new Reporter(task, settings);
         DriverRendezvous driver = new DriverRendezvous(task, settings.get(Settings.SLOT_WAIT));
+        KillWatcher watcher = new KillWatcher(task);
+        watcher.alsoPoll(reporter::reportIfDue);
+        ProcessGroup group;
+        try {
+            ProcessGroup.Builder builder = builderFor(task, settings).rendezvous(driver);
+            task.addTaskCompletionListener((TaskCompletionListener) ended -> watcher.stop());
+            group = builder.abortOn(watcher.start()).open();
+        } catch (RuntimeException | Error e) {
+            reporter.reportNotOpened(e);
+            throw e;
+        }
+        reporter.noteOpen(group);
+        Internals.onStall(group, Driver::warn);
+        Whereabouts whereabouts = new Whereabouts(group, driver);
+        watcher.alsoPoll(() -> {
+            whereabouts.tellIfFailed();
+            reporter.reportIfDue();
+        });
+        OPEN.put(task, new Open(group, whereabouts));
+        bindToTask(group, task, reporter);
+        return group;
+    }
+
+    private static ProcessGroup.Builder builderFor(BarrierTaskContext task, Settings settings) {
         ProcessGroup.Builder builder = ProcessGroup.builder()
                 .name("stage " + Attempt.of(task))
                 .rank(task.partitionId())
                 .size(task.numPartitions())
-                .rendezvous(driver)
                 .timeout(settings.get(Settings.TIMEOUT))
                 .option("reproducible", settings.get(Settings.REPRODUCIBLE))
                 .option(
@@ -70,15 +95,7 @@ public final class TaskGroups {
             StuckExecutor.checkAtEndOf(task);
         }
         TaskDevice.of(task, settings).configure(builder);
-        KillWatcher watcher = new KillWatcher(task);
-        task.addTaskCompletionListener((TaskCompletionListener) ended -> watcher.stop());
-        ProcessGroup group = builder.abortOn(watcher.start()).open();
-        Internals.onStall(group, DriverRendezvous::warn);
-        Whereabouts whereabouts = new Whereabouts(group, driver);
-        watcher.alsoPoll(whereabouts::tellIfFailed);
-        OPEN.put(task, new Open(group, whereabouts));
-        bindToTask(group, task);
-        return group;
+        return builder;
     }
 
     /**
@@ -94,13 +111,15 @@ public final class TaskGroups {
         }
     }
 
-    private static void bindToTask(ProcessGroup group, BarrierTaskContext task) {
+    private static void bindToTask(ProcessGroup group, BarrierTaskContext task, Reporter reporter) {
         task.addTaskCompletionListener((TaskCompletionListener) ended -> {
             OPEN.remove(task);
             group.close();
+            reporter.reportEnd();
         });
         task.addTaskFailureListener((failed, error) -> {
             group.abort(Failures.describe(error));
+            reporter.reportEnd();
             Failures.letCulpritReportFirst(task, error);
         });
     }

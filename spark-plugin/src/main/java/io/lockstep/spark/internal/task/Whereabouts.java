@@ -2,6 +2,7 @@ package io.lockstep.spark.internal.task;
 
 import io.lockstep.ProcessGroup;
 import io.lockstep.internal.group.Internals;
+import io.lockstep.spark.internal.rendezvous.Driver;
 import io.lockstep.spark.internal.rendezvous.DriverRendezvous;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -42,7 +43,9 @@ final class Whereabouts {
 
     private synchronized List<@Nullable String> places() {
         if (told == null) {
-            told = group.size() == 1 ? List.of() : driver.swapWhereabouts(Internals.whereaboutsOf(group));
+            told = group.size() == 1
+                    ? List.of()
+                    : driver.swapWhereabouts(Internals.historyOf(group).whereabouts());
             warnOfLostRanks(told);
         }
         return told;
@@ -54,8 +57,7 @@ final class Whereabouts {
         if (isLowest && places.stream().anyMatch(Objects::isNull)) {
             String failure =
                     Internals.failureOf(group).map(Throwable::getMessage).orElse("");
-            DriverRendezvous.warn(
-                    "Group '" + group.name() + "' has failed: " + failure + " (" + describe(places, -1) + ")");
+            Driver.warn("Group '" + group.name() + "' has failed: " + failure + " (" + describe(places, -1) + ")");
         }
     }
 

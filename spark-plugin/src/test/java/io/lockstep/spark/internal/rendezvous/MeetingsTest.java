@@ -3,6 +3,7 @@ package io.lockstep.spark.internal.rendezvous;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lockstep.spark.internal.cluster.Attempt;
+import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -10,7 +11,7 @@ import org.junit.jupiter.api.Test;
 class MeetingsTest {
     private static final long LONG_WAIT = 600_000;
 
-    private final Meetings meetings = new Meetings(first -> {});
+    private final Meetings meetings = new Meetings((all, first) -> {});
 
     @AfterEach
     void keepsNothing() {
@@ -30,16 +31,16 @@ class MeetingsTest {
 
     @Test
     void neverMixesTwoAttemptsOfAStage() {
-        Request stale = request(new Attempt(7, 0), 0, 2, LONG_WAIT);
-        Request fresh = request(new Attempt(7, 1), 1, 2, LONG_WAIT);
+        Message.Join stale = request(new Attempt(7, 0), 0, 2, LONG_WAIT);
+        Message.Join fresh = request(new Attempt(7, 1), 1, 2, LONG_WAIT);
         CompletableFuture<Object> first = meetings.join(stale);
         CompletableFuture<Object> second = meetings.join(fresh);
 
-        meetings.leave(stale);
+        meetings.leave(new Message.Leave(stale.attempt(), stale.rank()));
 
         assertThat(first).isCompletedWithValue("rank 0 stopped waiting for rank 1");
         assertThat(second).isNotDone();
-        meetings.leave(fresh);
+        meetings.leave(new Message.Leave(fresh.attempt(), fresh.rank()));
     }
 
     @Test
@@ -52,7 +53,9 @@ class MeetingsTest {
                 .contains("31, 32] and 967 more");
     }
 
-    private static Request request(Attempt attempt, int rank, int size, long timeoutMillis) {
-        return Request.decode(new Request(attempt, 0, rank, size, timeoutMillis, 0, new byte[] {(byte) rank}).encode());
+    private static Message.Join request(Attempt attempt, int rank, int size, long timeoutMillis) {
+        byte[] card = {(byte) rank};
+        Message sent = new Message.Join(attempt, 0, rank, size, Duration.ofMillis(timeoutMillis), Duration.ZERO, card);
+        return (Message.Join) Message.decode(sent.encode());
     }
 }

@@ -1,0 +1,52 @@
+package io.lockstep.spark.internal.monitor;
+
+import io.lockstep.internal.call.Activity;
+import java.io.Serializable;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * All that a rank has to tell of itself at one moment. Each report replaces the one before.
+ *
+ * @param ageNanos the time since the rank began to open the group
+ * @param openingNanos the part of that until it was open
+ * @param failure the group's first failure, as this rank heard of it
+ */
+public record RankReport(
+        GroupInfo group,
+        Seat seat,
+        List<String> transports,
+        long ageNanos,
+        long openingNanos,
+        Activity activity,
+        boolean isLast,
+        @Nullable String failure)
+        implements Serializable {
+    /**
+     * Where a rank runs. Its device and back end are empty until the group is open.
+     *
+     * @param host as Spark knows it
+     * @param machine the host's own name, which the engine's errors use
+     */
+    public record Seat(int rank, String host, String machine, String executor, String device, String backend)
+            implements Serializable {}
+
+    public int rank() {
+        return seat.rank();
+    }
+
+    /** Returns the time spent opening the group and in its calls. */
+    public long waitingNanos() {
+        return openingNanos + activity.nanosInCalls();
+    }
+
+    public long workingNanos() {
+        return Math.max(0, ageNanos - waitingNanos());
+    }
+
+    boolean isStalled() {
+        return !isLast
+                && activity.isInCall()
+                && activity.quietNanos() >= group.patience().toNanos();
+    }
+}

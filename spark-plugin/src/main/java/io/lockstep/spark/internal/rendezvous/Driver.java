@@ -1,0 +1,94 @@
+package io.lockstep.spark.internal.rendezvous;
+
+import io.lockstep.CollectiveException;
+import io.lockstep.spark.internal.compat.ScalaBridge;
+import io.lockstep.spark.internal.monitor.RankReport;
+import io.lockstep.spark.internal.settings.Settings;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.TimeUnit;
+import org.apache.spark.SparkContext$;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.rpc.RpcEndpointNotFoundException;
+import org.apache.spark.rpc.RpcEndpointRef;
+import org.apache.spark.rpc.RpcTimeout;
+import org.apache.spark.util.RpcUtils;
+import scala.concurrent.Future;
+import scala.concurrent.duration.FiniteDuration;
+
+/** A task's line to the {@link RendezvousEndpoint}. */
+public final class Driver {
+    // An executor process serves one driver, and looking it up again would double the round trips of each opening.
+    private static volatile Optional<Driver> remote = Optional.empty();
+
+    private final RpcEndpointRef endpoint;
+
+    private Driver(RpcEndpointRef endpoint) {
+        this.endpoint = endpoint;
+    }
+
+    /** Puts a warning in the driver's log, where users look, if this JVM has found a driver that is elsewhere. */
+    public static void warn(String warning) {
+        remote.ifPresent(driver -> driver.tell(new Message.Warning(warning)));
+    }
+
+    public static void report(RankReport report) {
+        known().ifPresent(driver -> driver.tell(new Message.Progress(report, new byte[0])));
+    }
+
+    /** Waits, so that a trace is in place by the time that its job ends. */
+    public static void reportAndWait(RankReport report, byte[] track) {
+        known().ifPresent(driver ->
+                driver.askAndWait(new Message.Progress(report, track), RendezvousEndpoint.TIME_TO_SAVE));
+    }
+
+    /** Gives nothing if the driver has run no Lockstep code. */
+    static Optional<Driver> find() {
+        SparkEnv env = SparkEnv.get();
+        if (isLocal(env)) {
+            RendezvousEndpoint.install(SparkContext$.MODULE$.getActive().get());
+            return lookUp(env);
+        }
+        if (remote.isEmpty()) {
+            lookUp(env).ifPresent(found -> remote = Optional.of(found));
+        }
+        return remote;
+    }
+
+    private static Optional<Driver> known() {
+        SparkEnv env = SparkEnv.get();
+        // A killed task may outlive a local context.
+        return env == null || env.isStopped() ? Optional.empty() : isLocal(env) ? lookUp(env) : remote;
+    }
+
+    private static boolean isLocal(SparkEnv env) {
+        return env.executorId().equals("driver");
+    }
+
+    private static Optional<Driver> lookUp(SparkEnv env) {
+        try {
+            return Optional.of(new Driver(RpcUtils.makeDriverRef(RendezvousEndpoint.NAME, env.conf(), env.rpcEnv())));
+        } catch (Exception e) {
+            if (e.getCause() instanceof RpcEndpointNotFoundException) {
+                return Optional.empty();
+            }
+            throw new CollectiveException("Cannot reach the driver: " + e, e);
+        }
+    }
+
+    void tell(Message message) {
+        endpoint.send(message.encode());
+    }
+
+    Future<Object> ask(Message message, Duration limit) {
+        return endpoint.ask(message.encode(), timeout(limit), ScalaBridge.tag(Object.class));
+    }
+
+    Object askAndWait(Message message, Duration limit) {
+        return timeout(limit).awaitResult(ask(message, limit));
+    }
+
+    private static RpcTimeout timeout(Duration limit) {
+        return new RpcTimeout(new FiniteDuration(limit.toMillis(), TimeUnit.MILLISECONDS), Settings.TIMEOUT.key());
+    }
+}

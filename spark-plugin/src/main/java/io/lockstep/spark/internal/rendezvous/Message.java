@@ -1,0 +1,43 @@
+package io.lockstep.spark.internal.rendezvous;
+
+import io.lockstep.spark.internal.cluster.Attempt;
+import io.lockstep.spark.internal.monitor.RankReport;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.ObjectInputStream;
+import java.io.Serializable;
+import java.time.Duration;
+import org.apache.commons.lang3.SerializationUtils;
+
+/**
+ * What a rank says to the driver. It travels as bytes, because Spark's RPC layer cannot load the classes of a jar that
+ * came by {@code --jars}.
+ */
+@SuppressWarnings("ArrayRecordComponent") // An array prints as its address, which keeps a card's secret out of logs.
+sealed interface Message extends Serializable {
+    /** The reply is all the cards as {@code byte[][]}, or a {@code String} that says why not. */
+    record Join(Attempt attempt, long taskId, int rank, int size, Duration timeout, Duration slotWait, byte[] card)
+            implements Message {}
+
+    record Leave(Attempt attempt, int rank) implements Message {}
+
+    /** Where a rank was when its group failed. The reply is all ranks' words. */
+    record Testimony(Attempt attempt, int rank, int size, String words) implements Message {}
+
+    record Warning(String text) implements Message {}
+
+    record Progress(RankReport report, byte[] track) implements Message {}
+
+    default byte[] encode() {
+        return SerializationUtils.serialize(this);
+    }
+
+    // A stream finds classes by its caller's loader, so no library can do this for us.
+    static Message decode(byte[] bytes) {
+        try (ObjectInputStream in = new ObjectInputStream(new ByteArrayInputStream(bytes))) {
+            return (Message) in.readObject();
+        } catch (IOException | ClassNotFoundException e) {
+            throw new IllegalStateException("Cannot read a rank's message: give all JVMs the same lockstep.jar", e);
+        }
+    }
+}

@@ -1,0 +1,111 @@
+package io.lockstep.spark.internal.ui;
+
+import static io.lockstep.spark.internal.ui.Html.tag;
+
+import io.lockstep.spark.internal.monitor.GroupView;
+import io.lockstep.spark.internal.monitor.RankReport;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+
+/** A line for each rank: where it runs, where it has got to, and a bar of how it spent its time. */
+final class RankTable {
+    private final GroupView group;
+    private final Links links;
+    private final int mostRanks;
+    private final long longestNanos;
+    private final Set<Integer> stragglers;
+
+    RankTable(GroupView group, Links links, int mostRanks) {
+        this.group = group;
+        this.links = links;
+        this.mostRanks = mostRanks;
+        this.longestNanos = Math.max(group.longestAgeNanos(), 1);
+        this.stragglers = group.stragglers().stream().map(RankReport::rank).collect(Collectors.toSet());
+    }
+
+    Html render() {
+        int size = group.info().size();
+        List<Html> rows = IntStream.range(0, size)
+                .boxed()
+                .sorted(Comparator.comparingLong(rank ->
+                        group.reportOf(rank).map(RankReport::waitingNanos).orElse(0L)))
+                .limit(mostRanks)
+                .sorted()
+                .map(rank -> group.reportOf(rank).map(this::row).orElseGet(() -> silentRow(rank)))
+                .toList();
+        Html rest = tag(
+                "p",
+                "These are the " + mostRanks + " that waited least. ",
+                links.toGroup(group.info().attempt(), "See all " + Formats.count(size) + " ranks."));
+        return Html.all(Html.table("ranks", headings(), rows), size > mostRanks ? rest : Html.NOTHING);
+    }
+
+    private List<Html> headings() {
+        Html legend = tag(
+                "span.legend",
+                tag("span.key.opening"),
+                "opening",
+                tag("span.key.waiting"),
+                "waiting in calls",
+                tag("span.key.working"),
+                "working");
+        return List.of(
+                tag("th.number", "Rank"),
+                tag("th", "Host"),
+                tag("th", "Executor"),
+                tag("th", "Device"),
+                tag("th", "Back end"),
+                tag("th", "Transport"),
+                tag("th", group.state().hasEnded() ? "At the end" : "Now"),
+                tag("th.number", "Waited"),
+                tag("th.chart", legend));
+    }
+
+    private Html row(RankReport report) {
+        RankReport.Seat seat = report.seat();
+        boolean isLive = !report.isLast() && !group.state().hasEnded();
+        return tag(
+                stragglers.contains(seat.rank()) ? "tr.straggler" : "tr",
+                tag("td.number", seat.rank()),
+                tag(
+                        "td.whole",
+                        seat.host(),
+                        seat.host().startsWith(seat.machine()) ? "" : tag("small", seat.machine())),
+                tag("td.whole", seat.executor(), isLive ? tag("small", links.toThreadDump(seat.executor())) : ""),
+                tag("td", seat.device()),
+                tag("td", seat.backend()),
+                tag("td", String.join(", ", report.transports())),
+                tag("td.place", group.placeOf(seat.rank()), isLive ? since(report) : ""),
+                tag("td.number", Formats.time(report.waitingNanos())),
+                tag(
+                        "td.chart",
+                        tag(
+                                "div.bars",
+                                bar("opening", report.openingNanos()),
+                                bar("waiting", report.activity().nanosInCalls()),
+                                bar("working", report.workingNanos()))));
+    }
+
+    private Html silentRow(int rank) {
+        return tag(
+                "tr",
+                tag("td.number", rank),
+                tag("td").with("colspan", "5"),
+                tag("td.place", group.placeOf(rank)).with("colspan", "3"));
+    }
+
+    private static Html since(RankReport report) {
+        long quiet = report.activity().quietNanos();
+        return quiet < 1e9 ? Html.NOTHING : tag("small", "for " + Formats.time(quiet));
+    }
+
+    private Html bar(String what, long nanos) {
+        return tag("span." + what)
+                .with("style", String.format(Locale.ROOT, "width: %.2f%%", 100.0 * nanos / longestNanos))
+                .with("title", what + ": " + Formats.time(nanos));
+    }
+}

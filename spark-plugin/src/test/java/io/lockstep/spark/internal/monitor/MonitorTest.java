@@ -1,0 +1,184 @@
+package io.lockstep.spark.internal.monitor;
+
+import static io.lockstep.spark.internal.monitor.Reports.SECOND;
+import static io.lockstep.spark.internal.monitor.Reports.ended;
+import static io.lockstep.spark.internal.monitor.Reports.failed;
+import static io.lockstep.spark.internal.monitor.Reports.group;
+import static io.lockstep.spark.internal.monitor.Reports.inCall;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.codahale.metrics.MetricRegistry;
+import io.lockstep.spark.internal.monitor.GroupView.State;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Collectors;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class MonitorTest {
+    private final Queue<Runnable> looks = new ArrayDeque<>();
+    private final List<Set<Integer>> savedTracks = new ArrayList<>();
+    private final CompletableFuture<String> saving = new CompletableFuture<>();
+    private final MetricRegistry metrics = new MetricRegistry();
+    private final GroupInfo pair = group(1, 2);
+    private boolean hasTasks = true;
+    private final Monitor monitor = new Monitor(
+            3,
+            attempt -> hasTasks,
+            (group, tracks) -> {
+                savedTracks.add(tracks.keySet());
+                return saving;
+            },
+            looks::add);
+
+    @BeforeEach
+    void registerMetrics() {
+        monitor.registerMetrics(metrics);
+    }
+
+    @Test
+    void aGroupRunsThenStallsThenCompletes() {
+        note(inCall(pair, 0, 9));
+        assertThat(view().state()).isEqualTo(State.RUNNING);
+        assertThat(view().placeOf(1)).isEqualTo("not heard from");
+
+        note(inCall(pair, 0, 10));
+        assertThat(view().state()).isEqualTo(State.STALLED);
+        assertThat(List.of(gauge("groups.running"), gauge("groups.stalled"))).containsExactly(1L, 1L);
+
+        note(ended(pair, 0, 0, 11), ended(pair, 1, 11, 0));
+        assertThat(view().state()).isEqualTo(State.COMPLETED);
+        assertThat(List.of(gauge("groups.running"), count("groups.completed"), count("groups.failed")))
+                .containsExactly(0L, 1L, 0L);
+    }
+
+    @Test
+    void countersTakeEachCallOnceHoweverOftenOrLateItIsReported() {
+        note(inCall(pair, 0, 2), inCall(pair, 0, 5), inCall(pair, 0, 3), ended(pair, 0, 1, 6), inCall(pair, 0, 9));
+        note(ended(pair, 1, 4, 3), ended(pair, 1, 4, 3));
+
+        assertThat(count("allReduce.calls")).isEqualTo(9);
+        assertThat(count("allReduce.bytes")).isEqualTo(72);
+        assertThat(count("allReduce.nanos")).isEqualTo(9 * SECOND);
+        assertThat(count("waitingNanos")).isEqualTo(9 * SECOND);
+        assertThat(count("workingNanos")).isEqualTo(5 * SECOND);
+        assertThat(count("groups.completed")).isOne();
+    }
+
+    @Test
+    void theFirstFailureStands() {
+        note(failed(pair, 1, "the cause"), failed(pair, 0, "an echo"));
+
+        assertThat(view().failure()).contains("the cause");
+        assertThat(count("groups.failed")).isOne();
+    }
+
+    @Test
+    void aGroupWhoseTasksHaveGoneFailsAndItsTraceIsSavedAsFarAsItCame() {
+        var unused = monitor.note(ended(pair, 0, 0, 1), new byte[1]);
+        note(inCall(pair, 1, 1));
+        looks.remove().run();
+        hasTasks = false;
+        looks.remove().run();
+        assertThat(view().state()).as("a last report may be on its way").isEqualTo(State.RUNNING);
+
+        looks.remove().run();
+
+        assertThat(view().failure()).get().asString().startsWith("The task of rank 1 ended without a word");
+        assertThat(savedTracks).containsExactly(Set.of(0));
+        assertThat(looks).isEmpty();
+    }
+
+    @Test
+    void theLastRankIsAnsweredOnceTheTraceIsSaved() {
+        assertThat(monitor.note(ended(pair, 1, 0, 1), new byte[1])).isDone();
+        CompletableFuture<?> last = monitor.note(ended(pair, 0, 0, 1), new byte[1]);
+        assertThat(last).isNotDone();
+
+        saving.complete("a file");
+
+        assertThat(last).isDone();
+        assertThat(view().trace()).contains("a file");
+        assertThat(savedTracks).containsExactly(Set.of(0, 1));
+    }
+
+    @Test
+    void keepsEveryRunningGroupAndOnlyTheLatestThatEnded() {
+        note(inCall(pair, 0, 1));
+        for (int stage = 2; stage < 1000; stage++) {
+            note(ended(group(stage, 1), 0, 0, 0));
+        }
+
+        assertThat(stages()).containsExactlyInAnyOrder(1, 997, 998, 999);
+        assertThat(count("groups.completed")).isEqualTo(998);
+    }
+
+    @Test
+    void keepsFewerGroupsIfTheyAreLarge() {
+        for (int stage = 0; stage < 3; stage++) {
+            for (int rank = 0; rank < 8000; rank++) {
+                note(ended(group(stage, 8000), rank, 0, 0));
+            }
+        }
+
+        assertThat(stages()).containsExactlyInAnyOrder(1, 2);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            one of four         | 1 1 9 1         | 8 8 0 8         | 2
+            one of two          | 9 1             | 0 8             | 0
+            two, worst first    | 1 7 9 1         | 8 2 0 8         | 2 1
+            all alike           | 8 9 8 9         | 1 0 1 0         |
+            nobody waited       | 1 1 9 1         | 0 0 0 0         |
+            one left early      | 1 1 1 1         | 8 8 0 8         |
+            too short to matter | 0.01 0.01 0.1 0 | 0.1 0.1 0 0.1   |
+            alone               | 9               | 0               |
+            """)
+    void aStragglerWorksWhileTheOthersWait(String name, String worked, String waited, String expected) {
+        double[] work = seconds(worked);
+        for (int rank = 0; rank < work.length; rank++) {
+            note(ended(group(1, work.length), rank, work[rank], seconds(waited)[rank]));
+        }
+
+        assertThat(view().stragglers().stream().map(rank -> "" + rank.rank()).collect(Collectors.joining(" ")))
+                .as(name)
+                .isEqualTo(expected == null ? "" : expected);
+    }
+
+    private static double[] seconds(String text) {
+        return List.of(text.split(" +")).stream()
+                .mapToDouble(Double::parseDouble)
+                .toArray();
+    }
+
+    private void note(RankReport... reports) {
+        for (RankReport report : reports) {
+            assertThat(monitor.note(report, new byte[0])).isDone();
+        }
+    }
+
+    private GroupView view() {
+        return monitor.group(pair.attempt()).orElseThrow();
+    }
+
+    private List<Integer> stages() {
+        return monitor.groups().stream()
+                .map(group -> group.info().attempt().stageId())
+                .toList();
+    }
+
+    private long count(String name) {
+        return metrics.getCounters().get(name).getCount();
+    }
+
+    private long gauge(String name) {
+        return (Long) metrics.getGauges().get(name).getValue();
+    }
+}

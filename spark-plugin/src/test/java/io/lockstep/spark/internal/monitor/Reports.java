@@ -1,0 +1,46 @@
+package io.lockstep.spark.internal.monitor;
+
+import io.lockstep.CallKind;
+import io.lockstep.internal.call.Activity;
+import io.lockstep.spark.internal.cluster.Attempt;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+
+/** Reports of made-up ranks, which make one allReduce of 8 bytes for each second of waiting. */
+final class Reports {
+    static final long SECOND = 1_000_000_000;
+
+    private Reports() {}
+
+    static GroupInfo group(int stage, int size) {
+        return new GroupInfo(new Attempt(stage, 0), size, "", Duration.ofMinutes(30), "");
+    }
+
+    static RankReport ended(GroupInfo group, int rank, double worked, double waited) {
+        return report(group, rank, worked, waited, false, true, null);
+    }
+
+    static RankReport inCall(GroupInfo group, int rank, double waited) {
+        return report(group, rank, 0, waited, true, false, null);
+    }
+
+    static RankReport failed(GroupInfo group, int rank, String failure) {
+        return report(group, rank, 0, 0, false, true, failure);
+    }
+
+    private static RankReport report(
+            GroupInfo group, int rank, double worked, double waited, boolean isInCall, boolean isLast, String failure) {
+        long nanos = (long) (waited * SECOND);
+        var totals = new Activity.Totals((long) waited, 8 * (long) waited, nanos);
+        return new RankReport(
+                group,
+                new RankReport.Seat(rank, "host", "machine", "7", "cpu", "cpu"),
+                List.of("shm"),
+                (long) (worked * SECOND) + nanos,
+                0,
+                new Activity(Map.of(CallKind.ALL_REDUCE, totals), nanos, isInCall, nanos, "in allReduce #1"),
+                isLast,
+                failure);
+    }
+}
