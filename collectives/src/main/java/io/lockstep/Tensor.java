@@ -1,5 +1,6 @@
 package io.lockstep;
 
+import io.lockstep.internal.backend.Registry;
 import io.lockstep.internal.tensor.Tensors;
 import java.nio.ByteBuffer;
 import java.util.List;
@@ -15,13 +16,17 @@ import java.util.List;
  *
  * <p><b>Conversion.</b> Copies convert by value, as a Java cast does: floating-point targets round to nearest, integer
  * targets drop the fraction and wrap, and BOOL takes 1 for anything but zero.
+ *
+ * <p>Only Lockstep implements this interface, and it may gain methods.
  */
 public interface Tensor extends AutoCloseable {
+    /** Returns the type of the elements. */
     DType dtype();
 
     /** Returns the number of elements. */
     long count();
 
+    /** Returns where the memory is. */
     Device device();
 
     /** Returns the address of the first element on {@link #device()}, which is valid until the tensor is closed. */
@@ -66,12 +71,20 @@ public interface Tensor extends AutoCloseable {
     /** As {@link #copyTo(double[])}, to a tensor of any type on any device. */
     void copyTo(Tensor target);
 
+    /**
+     * Returns the elements in a new array.
+     *
+     * @throws IllegalStateException if they are too many for an array: slice the tensor first
+     */
     double[] toDoubleArray();
 
+    /** As {@link #toDoubleArray()}. */
     float[] toFloatArray();
 
+    /** As {@link #toDoubleArray()}. */
     long[] toLongArray();
 
+    /** As {@link #toDoubleArray()}. */
     int[] toIntArray();
 
     /** Returns each element converted to a byte. For the raw bytes of a wider type, use {@link #bytes()}. */
@@ -117,6 +130,6 @@ public interface Tensor extends AutoCloseable {
      * size, and work that is still queued on the memory needs {@link #waitForStream}.
      */
     static Tensor wrap(Device device, long address, DType dtype, long count) {
-        return Tensors.wrap(device, address, dtype, count);
+        return Tensors.wrap(device, address, dtype, count, Registry::memoryOf);
     }
 }

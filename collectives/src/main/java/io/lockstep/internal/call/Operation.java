@@ -218,7 +218,12 @@ public final class Operation {
         return switch (kind) {
             case SEND -> "send to rank " + peer + " (tag " + tag + ")";
             case RECV -> "recv from rank " + peer + " (tag " + tag + ")";
-            default -> kind + " #" + sequence;
+            default -> describe(kind, sequence);
         };
+    }
+
+    /** Returns a collective as errors show it. */
+    public static String describe(CallKind kind, long sequence) {
+        return kind + " #" + sequence;
     }
 }

@@ -9,7 +9,9 @@ import java.util.List;
 import java.util.function.IntToDoubleFunction;
 import java.util.stream.IntStream;
 
-/** The tensors of one check, and what they must hold. Values are small whole numbers, which no order of sums changes. */
+/**
+ * The tensors of one check, and what they must hold. Values are small whole numbers, which no order of sums changes.
+ */
 final class Expectations implements AutoCloseable {
     private final ProcessGroup group;
     private final DType dtype;

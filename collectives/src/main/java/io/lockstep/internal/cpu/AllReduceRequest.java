@@ -2,14 +2,15 @@ package io.lockstep.internal.cpu;
 
 import io.lockstep.CallKind;
 import io.lockstep.ReduceOp;
+import io.lockstep.internal.call.Operation;
 import io.lockstep.internal.tensor.TensorView;
 import java.nio.ByteBuffer;
 
 /** A {@code lockstep_request} for one allReduce in place. It is laid out once, and a call writes only what varies. */
 final class AllReduceRequest {
     private static final int CALL = Request.REQUEST_BYTES;
-    private static final int DTYPE = CALL + 12;
-    private static final int OP = CALL + 16;
+    private static final int DTYPE = CALL + Request.DTYPE_OFFSET;
+    private static final int OP = CALL + Request.OP_OFFSET;
     private static final int SPAN = CALL + Request.CALL_BYTES;
 
     private final ByteBuffer fields;
@@ -19,13 +20,8 @@ final class AllReduceRequest {
         Descriptor descriptor = new Descriptor();
         fields = descriptor.clear(SPAN + Request.SPAN_BYTES);
         address = descriptor.address();
-        fields.putLong(group).putLong(1).putLong(address + CALL).putLong(0);
-        fields.putLong(0)
-                .putInt(Engine.code(CallKind.ALL_REDUCE))
-                .putInt(0)
-                .putInt(0)
-                .putInt(0);
-        fields.putInt(1).putInt(1).putLong(address + SPAN).putLong(address + SPAN);
+        Request.putRequest(fields, address, group, 1, false);
+        Request.putCall(fields, new Operation().begin(CallKind.ALL_REDUCE, 0), address + SPAN, 1, address + SPAN, 1, 0);
     }
 
     /** Returns the request's address. The tensor is pinned. */

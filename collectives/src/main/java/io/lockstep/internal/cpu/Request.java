@@ -12,6 +12,9 @@ final class Request {
     static final int REQUEST_BYTES = 32;
     static final int CALL_BYTES = 64;
     static final int SPAN_BYTES = 16;
+    // Where putCall leaves them in a call.
+    static final int DTYPE_OFFSET = 12;
+    static final int OP_OFFSET = 16;
 
     private final Descriptor descriptor = new Descriptor();
     private final long group;
@@ -33,7 +36,7 @@ final class Request {
         }
         ByteBuffer out = descriptor.clear(bytes);
         long address = descriptor.address();
-        out.putLong(group).putLong(count).putLong(address + REQUEST_BYTES).putLong(signaturesOnly ? 1 : 0);
+        putRequest(out, address, group, count, signaturesOnly);
         long next = address + arrays;
         for (int i = 0; i < count; i++) {
             next = writeCall(out, calls.get(i), next);
@@ -50,13 +53,23 @@ final class Request {
         int outputSpans = outputSpans(call);
         long outputs = inputs + (long) inputSpans * SPAN_BYTES;
         long targets = outputs + (long) outputSpans * SPAN_BYTES;
+        putCall(out, call, inputs, inputSpans, outputs, outputSpans, targets);
+        return targets + targetBytes(call);
+    }
+
+    /** Takes the request's own address. Its calls follow it. */
+    static void putRequest(ByteBuffer out, long address, long group, int calls, boolean signaturesOnly) {
+        out.putLong(group).putLong(calls).putLong(address + REQUEST_BYTES).putLong(signaturesOnly ? 1 : 0);
+    }
+
+    static void putCall(
+            ByteBuffer out, Operation call, long inputs, int inputSpans, long outputs, int outputSpans, long targets) {
         out.putLong(call.sequence()).putInt(Engine.code(call.kind())).putInt(Engine.code(call.dtype()));
         out.putInt(Engine.code(call.op()))
                 .putInt(call.root())
                 .putInt(inputSpans)
                 .putInt(outputSpans);
         out.putLong(inputs).putLong(outputs).putLong(targets).putLong(call.label());
-        return targets + targetBytes(call);
     }
 
     private void writeArrays(ByteBuffer out, Operation call) {

@@ -1,7 +1,7 @@
 package io.lockstep.internal.device;
 
 import io.lockstep.Device;
-import io.lockstep.internal.dispatch.Daemons;
+import io.lockstep.internal.Daemons;
 import io.lockstep.internal.dispatch.Turn;
 import io.lockstep.spi.DeviceMemory;
 import java.time.Duration;

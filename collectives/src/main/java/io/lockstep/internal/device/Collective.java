@@ -4,8 +4,8 @@ import io.lockstep.DType;
 import io.lockstep.ReduceOp;
 
 /**
- * One of the calls that every vendor has. For an allGather or a reduceScatter, {@code count} is that of one rank's part.
- * A broadcast is always in place.
+ * One of the calls that every vendor has. For an allGather or a reduceScatter, {@code count} is that of one rank's
+ * part. A broadcast is always in place.
  */
 public record Collective(Kind kind, long in, long out, long count, DType dtype, ReduceOp op, int root) {
     public enum Kind {

@@ -1,7 +1,7 @@
 package io.lockstep.internal.device;
 
 import io.lockstep.Device;
-import io.lockstep.internal.dispatch.Daemons;
+import io.lockstep.internal.Daemons;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.locks.LockSupport;

@@ -10,7 +10,9 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
-/** The groups on a device. Its memory belongs to no one of them, so together they say how long a wait for it may last. */
+/**
+ * The groups on a device. Its memory belongs to no one of them, so together they say how long a wait for it may last.
+ */
 final class Tenants {
     private static final Duration TIMEOUT_WITHOUT_GROUP = Duration.ofMinutes(30);
     private static final ThreadLocal<@Nullable Tenant> CALLER = new ThreadLocal<>();

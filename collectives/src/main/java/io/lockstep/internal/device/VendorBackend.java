@@ -1,6 +1,7 @@
 package io.lockstep.internal.device;
 
 import io.lockstep.ProcessGroup;
+import io.lockstep.internal.call.Operation;
 import io.lockstep.internal.device.Accelerator.Patience;
 import io.lockstep.internal.device.CollectiveLibrary.Membership;
 import io.lockstep.internal.dispatch.SharedDevice;
@@ -98,7 +99,7 @@ public final class VendorBackend implements Backend, SharedDevice {
                     // No rank launches while another may yet fail to allocate, or be held up in that by the launch.
                     hostGroup.barrier();
                 }
-                run(launch.get(0).kind() + " #" + launch.get(0).sequence(), plan);
+                run(Operation.describe(launch.get(0).kind(), launch.get(0).sequence()), plan);
             }
         }
     }

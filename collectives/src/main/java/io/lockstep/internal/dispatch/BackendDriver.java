@@ -3,6 +3,7 @@ package io.lockstep.internal.dispatch;
 import io.lockstep.CallKind;
 import io.lockstep.CollectiveException;
 import io.lockstep.ProcessGroup;
+import io.lockstep.internal.Daemons;
 import io.lockstep.internal.Guard;
 import io.lockstep.internal.call.GroupSpec;
 import io.lockstep.internal.call.Kinds;

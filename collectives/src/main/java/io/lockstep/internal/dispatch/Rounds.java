@@ -10,9 +10,9 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Gathers sends and receives into rounds, each of which is one transfer on the back end. A rank has one round at a time,
- * and a message is in it only if it is in its peer's too. A round waits for nothing but votes, and a vote waits for
- * nothing, so rounds cannot wait for each other in a circle. Thread-safe.
+ * Gathers sends and receives into rounds, each of which is one transfer on the back end. A rank has one round at a
+ * time, and a message is in it only if it is in its peer's too. A round waits for nothing but votes, and a vote waits
+ * for nothing, so rounds cannot wait for each other in a circle. Thread-safe.
  */
 final class Rounds {
     private final Turn turn;

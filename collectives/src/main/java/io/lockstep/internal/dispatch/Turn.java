@@ -16,7 +16,8 @@ public final class Turn {
 
     /**
      * Runs the action once every rank of the group has its own turn. Two groups may each get some of the devices that
-     * both need, so unless all ranks succeed, all let go and try again. {@code check} throws when it is time to give up.
+     * both need, so unless all ranks succeed, all let go and try again. {@code check} throws when it is time to give
+     * up.
      */
     public void runTogether(ProcessGroup hostGroup, Runnable check, Runnable action) {
         for (long wait = FIRST_WAIT_NANOS; ; wait = Math.min(2 * wait, LONGEST_WAIT_NANOS)) {

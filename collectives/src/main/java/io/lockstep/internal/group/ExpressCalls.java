@@ -6,6 +6,7 @@ import io.lockstep.ReduceOp;
 import io.lockstep.internal.call.Checks;
 import io.lockstep.internal.call.GroupSpec;
 import io.lockstep.internal.call.History;
+import io.lockstep.internal.call.Operation;
 import io.lockstep.internal.cpu.CpuBackend;
 import io.lockstep.internal.tensor.TensorView;
 
@@ -31,7 +32,7 @@ record ExpressCalls(CpuBackend engine, History history, Outcomes outcomes) {
             engine.allReduce(sequence, tensor, op);
             succeeded = true;
         } catch (RuntimeException | Error e) {
-            throw outcomes.fail(CallKind.ALL_REDUCE + " #" + sequence, e);
+            throw outcomes.fail(Operation.describe(CallKind.ALL_REDUCE, sequence), e);
         } finally {
             history.noteFinished(index, CallKind.ALL_REDUCE, bytes, succeeded, false);
             tensor.unpin();

@@ -284,6 +284,10 @@ final class Issuer {
         return inBlockingCall || runningBatches.get() > 0;
     }
 
+    boolean isStopped() {
+        return closed;
+    }
+
     /** After {@link #stop()}. No call blocks while a group is open, so the lock is soon free. */
     void discardOpenGroup() {
         if (openGroup != null) {

@@ -4,12 +4,12 @@ import io.lockstep.CollectiveException;
 import io.lockstep.Device;
 import io.lockstep.ProcessGroup;
 import io.lockstep.Rendezvous;
+import io.lockstep.internal.Daemons;
 import io.lockstep.internal.backend.Registry;
 import io.lockstep.internal.call.GroupSpec;
 import io.lockstep.internal.call.History;
 import io.lockstep.internal.cpu.CpuBackend;
 import io.lockstep.internal.dispatch.Allocator;
-import io.lockstep.internal.dispatch.Daemons;
 import io.lockstep.internal.dispatch.Dispatcher;
 import io.lockstep.internal.dispatch.EngineDispatcher;
 import io.lockstep.internal.dispatch.FakeDispatcher;
@@ -38,14 +38,12 @@ final class Rank {
     private final History history;
     private final Issuer issuer;
     private final @Nullable Rank parent;
-    private final Runnable letGo;
     private final Set<Rank> subgroups = ConcurrentHashMap.newKeySet();
     private final AtomicReference<@Nullable String> abortReason = new AtomicReference<>();
-    // Reaches the subgroup that is opening. Each gets its own, so that none is kept alive by it.
-    private volatile CompletableFuture<String> subgroupAbort = new CompletableFuture<>();
-    private volatile @Nullable StallWatch stallWatch;
+    // Reaches the subgroup that is opening, and no other.
+    private final AbortRelay subgroupAbort = new AbortRelay();
+    private final CompletableFuture<Void> ended = new CompletableFuture<>();
     private volatile Consumer<String> stallListener = warning -> {};
-    private volatile boolean closed;
 
     private record Context(
             ProcessGroup hostGroup, Device device, Duration timeout, Map<String, String> options, Dispatcher dispatcher)
@@ -61,11 +59,10 @@ final class Rank {
         }
     }
 
-    private Rank(GroupSpec spec, Dispatcher dispatcher, Executor background, Runnable letGo, @Nullable Rank parent) {
+    private Rank(GroupSpec spec, Dispatcher dispatcher, Executor background, @Nullable Rank parent) {
         this.spec = spec;
         this.dispatcher = dispatcher;
         this.parent = parent;
-        this.letGo = letGo;
         // What a back end does on its own host group is no part of the user's history.
         boolean isUsers = parent != null && parent.spec.backend().equals(spec.backend());
         this.history = new History(spec.name(), parent != null && isUsers ? parent.history : null);
@@ -73,13 +70,16 @@ final class Rank {
     }
 
     static Rank fake(GroupSpec spec, @Nullable Rank parent) {
-        return new Rank(spec, new FakeDispatcher(spec), Runnable::run, () -> {}, parent).enrolled();
+        return new Rank(spec, new FakeDispatcher(spec), Runnable::run, parent).enrolled();
     }
 
     static Rank open(GroupSpec spec, Rendezvous rendezvous, @Nullable CompletionStage<String> abortReason) {
         AbortRelay relay = AbortRelay.of(abortReason);
         try {
-            return open(spec, new Introductions(spec, new Abortable(rendezvous, relay.reason())), relay, null);
+            Rendezvous introductions = new Introductions(spec, new Abortable(rendezvous, relay.reason()));
+            Rank rank = open(spec, introductions, relay.reason(), null);
+            rank.atClose(relay::cut);
+            return rank;
         } catch (RuntimeException | Error e) {
             relay.cut();
             throw e;
@@ -87,20 +87,21 @@ final class Rank {
     }
 
     Rank openSubgroup(GroupSpec subgroup, Rendezvous rendezvous) {
-        subgroupAbort = new CompletableFuture<>();
+        subgroupAbort.cut();
         try {
-            return open(subgroup, rendezvous, AbortRelay.of(subgroupAbort), this);
+            return open(subgroup, rendezvous, subgroupAbort.reason(), this);
         } finally {
-            subgroupAbort = new CompletableFuture<>();
+            subgroupAbort.cut();
         }
     }
 
-    private static Rank open(GroupSpec spec, Rendezvous rendezvous, AbortRelay relay, @Nullable Rank parent) {
+    private static Rank open(
+            GroupSpec spec, Rendezvous rendezvous, CompletionStage<String> abortReason, @Nullable Rank parent) {
         CpuBackend host;
         try {
             CpuBackend parentHost =
                     parent != null && parent.dispatcher instanceof EngineDispatcher engine ? engine.host() : null;
-            host = CpuBackend.open(spec, rendezvous, parentHost, relay.reason());
+            host = CpuBackend.open(spec, rendezvous, parentHost, abortReason);
         } catch (CollectiveException e) {
             throw Echo.of("Cannot open " + spec + ": ", e, e.getCause());
         }
@@ -114,12 +115,9 @@ final class Rank {
                 Daemons.named("async"),
                 (task, pool) -> task.run());
         EngineDispatcher dispatcher = new EngineDispatcher(spec, host, background);
-        Runnable letGo = () -> {
-            background.shutdown();
-            relay.cut();
-        };
-        Rank rank = new Rank(spec, dispatcher, background, letGo, parent).enrolled();
-        var unused = relay.reason().thenAccept(rank::abort);
+        Rank rank = new Rank(spec, dispatcher, background, parent).enrolled();
+        rank.atClose(background::shutdown);
+        var unused = abortReason.thenAccept(rank::abort);
         if (spec.provider() != null) {
             rank.openBackend(spec.provider(), dispatcher);
         }
@@ -143,10 +141,13 @@ final class Rank {
 
     private void watchForStalls(CpuBackend host) {
         StallWatch watch = new StallWatch(spec, history, host, this::reportStall);
-        stallWatch = watch;
-        if (!closed) {
-            watch.lookLater();
-        }
+        atClose(watch::stop);
+        watch.lookLater();
+    }
+
+    /** Runs the action at the end of the first close, or now if that is past. */
+    private void atClose(Runnable action) {
+        var unused = ended.thenRun(action);
     }
 
     /** The listener hears of the subgroups' stalls too. */
@@ -168,7 +169,7 @@ final class Rank {
             if (reason != null) {
                 abort(reason);
             }
-            if (parent.closed) {
+            if (parent.issuer.isStopped()) {
                 close();
             }
         }
@@ -198,23 +199,21 @@ final class Rank {
     void abort(String reason) {
         dispatcher.abort(reason);
         abortReason.compareAndSet(null, reason);
-        subgroupAbort.complete(reason);
+        subgroupAbort.pass(reason);
         subgroups.forEach(subgroup -> subgroup.abort(reason));
     }
 
     void close() {
-        closed = true;
-        Optional.ofNullable(stallWatch).ifPresent(StallWatch::stop);
         if (issuer.stop()) {
             dispatcher.abort(Issuer.CLOSED_DURING_CALL);
         }
-        subgroupAbort.complete(Issuer.CLOSED_DURING_CALL);
+        subgroupAbort.pass(Issuer.CLOSED_DURING_CALL);
         issuer.discardOpenGroup();
         try {
             dispatcher.close();
         } finally {
             subgroups.forEach(Rank::close);
-            letGo.run();
+            ended.complete(null);
             if (parent != null) {
                 parent.subgroups.remove(this);
             }

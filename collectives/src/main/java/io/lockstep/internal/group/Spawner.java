@@ -8,7 +8,6 @@ import io.lockstep.internal.rendezvous.ThreadRendezvous;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import org.jspecify.annotations.Nullable;
 
@@ -19,13 +18,11 @@ final class Spawner<T extends @Nullable Object> {
     private final ThreadRendezvous rendezvous = new ThreadRendezvous();
     private final List<T> results;
     private final AbortRelay relay;
-    private final CompletableFuture<String> abortReason = new CompletableFuture<>();
     private @Nullable RuntimeException firstFailure;
     private boolean interrupted;
 
     Spawner(List<GroupSpec> specs, RankFunction<T> body, @Nullable CompletionStage<String> outsideReason) {
         this.relay = AbortRelay.of(outsideReason);
-        var unused = relay.reason().thenAccept(abortReason::complete);
         this.specs = specs;
         this.body = body;
         this.results = Collections.synchronizedList(new ArrayList<>(Collections.<T>nCopies(specs.size(), null)));
@@ -58,7 +55,7 @@ final class Spawner<T extends @Nullable Object> {
     private void runRank(GroupSpec spec) {
         ProcessGroup group;
         try {
-            group = new Group(Rank.open(spec, rendezvous, abortReason));
+            group = new Group(Rank.open(spec, rendezvous, relay.reason()));
         } catch (RuntimeException | Error e) {
             fail(e instanceof RuntimeException refusal ? refusal : failureOf(spec, e));
             return;
@@ -109,7 +106,7 @@ final class Spawner<T extends @Nullable Object> {
             } catch (InterruptedException e) {
                 interrupted = true;
                 fail(new CollectiveException("spawn was interrupted", e));
-                abortReason.complete("spawn was interrupted");
+                relay.pass("spawn was interrupted");
                 all.forEach(Thread::interrupt);
             }
         }

@@ -1,9 +1,9 @@
 package io.lockstep.internal.group;
 
+import io.lockstep.internal.Daemons;
 import io.lockstep.internal.call.GroupSpec;
 import io.lockstep.internal.call.History;
 import io.lockstep.internal.cpu.CpuBackend;
-import io.lockstep.internal.dispatch.Daemons;
 import java.lang.System.Logger.Level;
 import java.time.Duration;
 import java.util.HashMap;
@@ -14,7 +14,10 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 
-/** Logs whom a call waits for, well before the timeout, and again whenever the wait has doubled. It costs a call nothing. */
+/**
+ * Logs whom a call waits for, well before the timeout, and again whenever the wait has doubled. It costs a call
+ * nothing.
+ */
 final class StallWatch {
     private static final System.Logger LOG = System.getLogger(StallWatch.class.getName());
     private static final Duration LONGEST_SILENCE = Duration.ofMinutes(1);

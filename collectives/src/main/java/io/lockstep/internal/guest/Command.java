@@ -1,6 +1,8 @@
 package io.lockstep.internal.guest;
 
-/** A request's first word. Its second is a group's number. Beside each: its other words, and then those of the reply. */
+/**
+ * A request's first word. Its second is a group's number. Beside each: its other words, and then those of the reply.
+ */
 enum Command {
     /** The protocol's version; rank and size, with name, back end and device as blobs. */
     DESCRIBE,

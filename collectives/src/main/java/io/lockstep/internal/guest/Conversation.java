@@ -6,7 +6,9 @@ import io.lockstep.internal.group.Internals;
 import java.util.List;
 import java.util.function.Consumer;
 
-/** Answers one thread of a guest, on one thread of ours, so that the group's rules for threads hold for the guest too. */
+/**
+ * Answers one thread of a guest, on one thread of ours, so that the group's rules for threads hold for the guest too.
+ */
 final class Conversation {
     private final Wire wire;
     private final List<ProcessGroup> groups;

@@ -2,9 +2,9 @@ package io.lockstep.internal.guest;
 
 import io.lockstep.CollectiveException;
 import io.lockstep.ProcessGroup;
+import io.lockstep.internal.Daemons;
 import io.lockstep.internal.cpu.CpuBackend;
 import io.lockstep.internal.cpu.GuestSocket;
-import io.lockstep.internal.dispatch.Daemons;
 import io.lockstep.internal.group.Internals;
 import java.util.ArrayList;
 import java.util.Collections;

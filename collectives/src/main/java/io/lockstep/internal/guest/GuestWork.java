@@ -50,8 +50,8 @@ final class GuestWork {
     }
 
     /**
-     * Reports each completed call once, oldest first, in four words: its number, 0, and the offset and count of a result
-     * that the group sized; or its number, 1, 0, and its failure.
+     * Reports each completed call once, oldest first, in four words: its number, 0, and the offset and count of a
+     * result that the group sized; or its number, 1, 0, and its failure.
      */
     Reply collect() {
         Reply reply = Reply.ok();

@@ -12,9 +12,9 @@ import java.util.List;
 
 /**
  * A call on tensors. Its words are the work's number or 0 to block, the kind, the op, the root or peer, the tag, the
- * outputs, the inputs, and for a permute the permutation. Each side is -1 and one tensor, or a count and a list. A tensor
- * is a type, an offset and a count. A call in place has its tensor on either side or both. An async permute with no
- * output is sized by its source.
+ * outputs, the inputs, and for a permute the permutation. Each side is -1 and one tensor, or a count and a list. A
+ * tensor is a type, an offset and a count. A call in place has its tensor on either side or both. An async permute with
+ * no output is sized by its source.
  */
 final class TensorRequest {
     private static final int SINGLE = -1;

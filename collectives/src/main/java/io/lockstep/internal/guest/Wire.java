@@ -9,8 +9,8 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * Frames the messages on one socket. A message is its count of words, its count of blobs, the words, and each blob after
- * its length. All numbers have 64 bits, in native order.
+ * Frames the messages on one socket. A message is its count of words, its count of blobs, the words, and each blob
+ * after its length. All numbers have 64 bits, in native order.
  */
 final class Wire {
     private static final int BUFFER_BYTES = 64 << 10;

@@ -7,7 +7,9 @@ import java.util.List;
 import java.util.concurrent.CompletionStage;
 import org.jspecify.annotations.Nullable;
 
-/** Ends the wait in another rendezvous when the group is aborted, by an interrupt that the caller never sees. Used once. */
+/**
+ * Ends the wait in another rendezvous when the group is aborted, by an interrupt that the caller never sees. Used once.
+ */
 public final class Abortable implements Rendezvous {
     private final Rendezvous rendezvous;
     private final CompletionStage<String> abortReason;

@@ -4,8 +4,9 @@ import io.lockstep.DType;
 import io.lockstep.Device;
 import io.lockstep.DeviceType;
 import io.lockstep.Tensor;
-import io.lockstep.internal.backend.Registry;
+import io.lockstep.spi.DeviceMemory;
 import java.nio.ByteBuffer;
+import java.util.function.Function;
 
 /** Makes tensors of memory that somebody else owns. */
 public final class Tensors {
@@ -23,7 +24,9 @@ public final class Tensors {
         return new TensorView(new HostStorage(direct.slice()), dtype, direct.remaining() / dtype.byteSize());
     }
 
-    public static Tensor wrap(Device device, long address, DType dtype, long count) {
+    /** {@code memoryOf} is asked only for an accelerator, and only once the arguments have passed. */
+    public static Tensor wrap(
+            Device device, long address, DType dtype, long count, Function<Device, DeviceMemory> memoryOf) {
         long bytes = byteSize(dtype, count);
         if (address == 0 && count > 0) {
             throw new IllegalArgumentException("Cannot wrap " + count + " elements at address 0");
@@ -34,7 +37,7 @@ public final class Tensors {
         }
         Storage storage = device.type() == DeviceType.CPU
                 ? new HostStorage(address, bytes, () -> {})
-                : new DeviceStorage(device, Registry.memoryOf(device), address, () -> {});
+                : new DeviceStorage(device, memoryOf.apply(device), address, () -> {});
         return new TensorView(storage, dtype, count);
     }
 

@@ -2,7 +2,7 @@ package io.lockstep.spark.internal.monitor;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.lockstep.internal.dispatch.Daemons;
+import io.lockstep.internal.Daemons;
 import io.lockstep.spark.internal.settings.Settings;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;

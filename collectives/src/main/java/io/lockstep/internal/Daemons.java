@@ -1,4 +1,4 @@
-package io.lockstep.internal.dispatch;
+package io.lockstep.internal;
 
 import java.util.concurrent.ThreadFactory;
 
