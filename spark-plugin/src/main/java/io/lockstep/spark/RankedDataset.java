@@ -149,7 +149,7 @@ public final class RankedDataset {
 
     /**
      * Returns the rows that the function returns on each rank. Its iterator may be lazy and may use the group, since it
-     * is always read to the end.
+     * is always read to the end. A row with the wrong number of fields, at any depth, fails the job.
      */
     public Dataset<Row> mapPartitions(RowsFunction<Iterator<Row>> function, StructType schema) {
         Objects.requireNonNull(function, "function");

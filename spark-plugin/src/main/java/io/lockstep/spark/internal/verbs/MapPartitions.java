@@ -21,11 +21,9 @@ public final class MapPartitions {
     private MapPartitions() {}
 
     public static Dataset<Row> toRows(Source source, RowsFunction<Iterator<Row>> function, StructType schema) {
-        RowsFunction<Iterator<Row>> checked =
-                (group, rows) -> Iterators.map(returned(function.apply(group, rows)), row -> fitted(row, schema));
         // Lenient, like createDataFrame: a date may be a java.sql.Date or a LocalDate.
         ExpressionEncoder<Row> encoder = source.inSession(() -> ExpressionEncoder.apply(schema, true));
-        return source.planRows(body(source, checked, encoder), schema);
+        return source.planRows(body(source, function, encoder), schema);
     }
 
     public static <T> Dataset<T> toObjects(Source source, RowsFunction<Iterator<T>> function, Encoder<T> encoder) {
@@ -42,22 +40,21 @@ public final class MapPartitions {
         var decoder = source.inSession(
                 () -> SparkBridge.rowDeserializer(source.frame().schema()));
         var encoder = output.createSerializer();
-        return (group, rows) ->
-                Iterators.map(returned(function.apply(group, Iterators.map(rows, decoder::apply))), value ->
-                        (UnsafeRow) encoder.apply(value));
+        StructType schema = output.schema();
+        boolean takesRows = output.clsTag().runtimeClass() == Row.class;
+        return (group, rows) -> {
+            Iterator<T> values = returned(function.apply(group, Iterators.map(rows, decoder::apply)));
+            RowCheck check = new RowCheck(schema);
+            return Iterators.map(values, value -> {
+                if (takesRows) {
+                    check.accept((Row) value);
+                }
+                return (UnsafeRow) encoder.apply(value);
+            });
+        };
     }
 
     private static <T> Iterator<T> returned(@Nullable Iterator<T> iterator) {
         return Objects.requireNonNull(iterator, "The function returned null: return an empty iterator for no rows");
-    }
-
-    // The encoder would drop surplus fields without a word.
-    private static Row fitted(@Nullable Row row, StructType schema) {
-        if (row == null || row.length() != schema.length()) {
-            throw new IllegalArgumentException("The function returned "
-                    + (row == null ? "a null row" : "a row of " + row.length() + " fields") + ", but its schema has "
-                    + schema.length() + ": " + schema.simpleString());
-        }
-        return row;
     }
 }
