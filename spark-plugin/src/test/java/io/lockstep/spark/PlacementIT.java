@@ -84,6 +84,14 @@ class PlacementIT {
     }
 
     @Test
+    void refusesABarrierStageOfTheUsersOwnThatLacksSlots() {
+        Dataset<Row> input = spark.createDataFrame(OwnBarrier.of(spark, 5, task -> RowFactory.create((long) task)), ID);
+
+        assertThatThrownBy(() -> placed(Lockstep.on(input).ranks(2)))
+                .hasMessageContaining("the input's own barrier stage of 5 partitions on 4 task slots");
+    }
+
+    @Test
     void endsTheUsersOwnBarrierStageFirstThoughARankReadsNoRows() {
         Dataset<Row> input = spark.createDataFrame(
                 OwnBarrier.of(

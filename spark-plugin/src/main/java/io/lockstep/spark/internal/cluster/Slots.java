@@ -11,7 +11,9 @@ import org.apache.spark.scheduler.cluster.CoarseGrainedSchedulerBackend;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Fits a world size to the cluster's task slots. Left to itself, Spark retries for ten minutes when they are too few. */
+/**
+ * Fits a world size to the cluster's task slots. Left to itself, Spark retries for ten minutes when they are too few.
+ */
 public final class Slots {
     private static final Logger LOG = LoggerFactory.getLogger(Slots.class);
     private static final Duration POLL = Duration.ofMillis(50);
@@ -46,8 +48,8 @@ public final class Slots {
 
     /** Fails at once if this many slots can never come. */
     public void requirePossible(int ranks) {
-        if (configured.isPresent() && ranks > Math.max(configured.get().count(), present())) {
-            ConfiguredSlots slots = configured.get();
+        if (!isPossible(ranks)) {
+            ConfiguredSlots slots = configured.orElseThrow();
             throw new IllegalStateException("Cannot run " + ranks + " ranks on the " + slots.count() + " task slots of "
                     + slots.source() + ": all ranks run at once, so ask for fewer with ranks(n), or add slots");
         }
@@ -56,7 +58,7 @@ public final class Slots {
     /** Waits until the cluster has this many slots, whether or not other jobs are using them. */
     public void require(int ranks) {
         requirePossible(ranks);
-        if (!await(() -> present() >= ranks, ranks + " task slots")) {
+        if (!awaitSlots(ranks)) {
             throw new IllegalStateException("Cannot run " + ranks + " ranks on the " + present()
                     + " task slots that the cluster has after " + wait.toMillis() + " ms: all ranks run at once, so ask"
                     + " for fewer with ranks(n), add executors, or raise " + Settings.SLOT_WAIT.key());
@@ -65,14 +67,18 @@ public final class Slots {
 
     /** As {@link #require}, for a barrier stage of the user's own that feeds ours. */
     public void requireForInput(int tasks) {
-        try {
-            require(tasks);
-        } catch (IllegalStateException tooFew) {
-            throw new IllegalStateException(
-                    "Cannot run the input's own barrier stage of " + tasks + " partitions on " + present()
-                            + " task slots: repartition its input, or add slots",
-                    tooFew);
+        if (!isPossible(tasks) || !awaitSlots(tasks)) {
+            throw new IllegalStateException("Cannot run the input's own barrier stage of " + tasks + " partitions on "
+                    + present() + " task slots: repartition its input, or add slots");
         }
+    }
+
+    private boolean isPossible(int tasks) {
+        return configured.isEmpty() || tasks <= Math.max(configured.get().count(), present());
+    }
+
+    private boolean awaitSlots(int tasks) {
+        return await(() -> present() >= tasks, tasks + " task slots");
     }
 
     private int present() {
