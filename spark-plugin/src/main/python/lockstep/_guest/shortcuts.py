@@ -13,7 +13,6 @@ from lockstep._guest.memory import Block, Pool
 
 _MOST_BYTES = 16 << 10
 _MOST_KEPT = 256
-_SINGLE = -1
 
 
 class Shortcuts:
@@ -34,7 +33,7 @@ class Shortcuts:
             self._known.clear()
         if self._block is None:
             self._block = self._pool.allocate(_MOST_BYTES)
-        tensor = (_SINGLE, arrays.type_code(array.dtype), self._block.offset, array.size)
+        tensor = (wire.SINGLE, arrays.type_code(array.dtype), self._block.offset, array.size)
         request = wire.header((wire.TENSORS, self._group, 0, wire.ALL_REDUCE, code, 0, 0, *tensor, 0), 0)
         stage: Array = np.ndarray(array.shape, array.dtype, self._block.bytes)
         self._known[op, array.dtype, array.shape, array.strides] = (stage, request)

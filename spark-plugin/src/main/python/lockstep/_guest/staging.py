@@ -18,7 +18,6 @@ NOTHING: Final = object()
 IN_PLACE = {wire.ALL_REDUCE, wire.REDUCE, wire.BROADCAST, wire.SCAN, wire.EXCLUSIVE_SCAN}
 _MAY_LIST_OUT = {wire.ALL_GATHER, wire.ALL_TO_ALL, wire.GATHER}
 _MAY_LIST_INPUT = {wire.REDUCE_SCATTER, wire.ALL_TO_ALL, wire.SCATTER}
-_SINGLE = -1
 _CACHE_LINE = 64
 
 
@@ -49,7 +48,7 @@ class Staging:
 
     def only_tensor(self) -> list[int]:
         """For a call in place: its type, offset and count."""
-        start = self.words.index(_SINGLE) + 1
+        start = self.words.index(wire.SINGLE) + 1
         return self.words[start : start + 3]
 
     def through_window(self, count: int) -> Window | None:
@@ -100,7 +99,7 @@ class Staging:
     def _add_in_place(self, out: object, source: object) -> None:
         """The JVM sees one tensor, even where a functional call has two arrays."""
         target = arrays.checked("array", out)
-        self.words.append(_SINGLE)
+        self.words.append(wire.SINGLE)
         self._add(target, target if source is out else arrays.checked("input", source), target, (2, 6))
         self.words *= 2
 
@@ -109,7 +108,7 @@ class Staging:
             self.words.append(0)
             return
         entries = side if may_be_list and isinstance(side, list | tuple) else (side,)
-        self.words.append(len(entries) if entries is side else _SINGLE)
+        self.words.append(len(entries) if entries is side else wire.SINGLE)
         for entry in entries:
             array = arrays.checked(what, entry)
             self._add(array, None if is_output else array, array if is_output else None, (len(self.words) + 1,))

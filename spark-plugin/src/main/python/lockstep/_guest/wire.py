@@ -19,6 +19,8 @@ PROTOCOL: Final = 2
 (BARRIER, ALL_REDUCE, BROADCAST, ALL_GATHER, REDUCE_SCATTER, PERMUTE, REDUCE) = range(7)
 (GATHER, SCATTER, ALL_TO_ALL, SCAN, EXCLUSIVE_SCAN, SEND, RECV) = range(7, 14)
 
+# Stands where a list would have its length, for a side that is one array.
+SINGLE: Final = -1
 LONGEST_BLOB: Final = 2**31 - 17
 
 _OK, _BAD_ARGUMENT, _BAD_STATE = range(3)

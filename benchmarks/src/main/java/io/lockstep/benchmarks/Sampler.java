@@ -8,7 +8,7 @@ import java.time.Duration;
 import java.util.Arrays;
 
 /** Times calls on one rank's JVM. A sample is the slowest rank's mean time for a call, over about 4 ms of calls. */
-final class Sampler {
+public final class Sampler {
     /** Long enough for the JIT compiler to finish, while the ranks take both cores from it. */
     static final double COMPILE_SECONDS = 5;
 
@@ -37,7 +37,7 @@ final class Sampler {
     void measure(String name, Runnable call) {
         int calls = warmUp(call, WARM_UP_SECONDS);
         double[] samples = new double[SAMPLES];
-        Arrays.setAll(samples, i -> sample(call, calls));
+        Arrays.setAll(samples, i -> secondsForEach(group, call, calls));
         if (group.rank() == 0) {
             for (double seconds : samples) {
                 System.out.println("sample " + name + " " + seconds * 1e6);
@@ -50,19 +50,20 @@ final class Sampler {
         int calls = 1;
         double spent = 0;
         while (spent < duration) {
-            double seconds = sample(call, calls);
+            double seconds = secondsForEach(group, call, calls);
             spent += seconds * calls;
             calls = (int) Math.min(MOST_CALLS, 1 + SAMPLE_SECONDS / seconds);
         }
         return calls;
     }
 
-    private double sample(Runnable call, int calls) {
+    /** Takes one sample. */
+    public static double secondsForEach(ProcessGroup group, Runnable call, int calls) {
         group.barrier();
         long start = System.nanoTime();
         for (int i = 0; i < calls; i++) {
             call.run();
         }
-        return group.allReduce((double) (System.nanoTime() - start) / 1e9 / calls, ReduceOp.MAX);
+        return group.allReduce((double) (System.nanoTime() - start) / 1e9 / Math.max(calls, 1), ReduceOp.MAX);
     }
 }

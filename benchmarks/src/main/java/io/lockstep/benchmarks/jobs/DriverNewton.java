@@ -20,8 +20,8 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 
 /**
- * The logistic example's arithmetic with no Lockstep: a step is a broadcast and a {@code treeAggregate}. The sample needs
- * neither the example's halving of steps nor its care over constant columns.
+ * The logistic example's arithmetic with no Lockstep: a step is a broadcast and a {@code treeAggregate}. The sample
+ * needs neither the example's halving of steps nor its care over constant columns.
  */
 @SuppressWarnings("serial") // Serializable lambdas call private methods, which guard nothing.
 final class DriverNewton {

@@ -5,7 +5,9 @@ import java.util.List;
 import org.apache.spark.ml.linalg.BLAS$;
 import org.apache.spark.sql.SparkSession;
 
-/** Lockstep beside Spark's own ways, on two executors. It runs under SparkSubmit, from {@code benchmarks/parts/jobs}. */
+/**
+ * Lockstep beside Spark's own ways, on two executors. It runs under SparkSubmit, from {@code benchmarks/parts/jobs}.
+ */
 @SuppressWarnings("serial") // Serializable lambdas call private methods, which guard nothing.
 public final class JobsBenchmark {
     static final int RANKS = 2;

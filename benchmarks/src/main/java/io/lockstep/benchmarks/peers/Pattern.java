@@ -4,7 +4,10 @@ import io.lockstep.Tensor;
 import java.util.Arrays;
 import java.util.stream.IntStream;
 
-/** The benchmark's data: small whole numbers, whose sums every type holds exactly. It repeats, so one tile stands for all. */
+/**
+ * The benchmark's data: small whole numbers, whose sums every type holds exactly. It repeats, so one tile stands for
+ * all.
+ */
 final class Pattern {
     private static final int PERIOD = 101;
     private static final int STRIDE = 17;

@@ -1,8 +1,8 @@
 package io.lockstep.benchmarks.peers;
 
 import io.lockstep.ProcessGroup;
-import io.lockstep.ReduceOp;
 import io.lockstep.Rendezvous;
+import io.lockstep.benchmarks.Sampler;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -35,19 +35,10 @@ public final class PeerRank {
             trial.check();
         }
         Runnable call = trial.call();
-        secondsForEach(group, call, Integer.parseInt(words[4]));
-        double seconds = secondsForEach(group, call, Integer.parseInt(words[5]));
+        Sampler.secondsForEach(group, call, Integer.parseInt(words[4]));
+        double seconds = Sampler.secondsForEach(group, call, Integer.parseInt(words[5]));
         if (group.rank() == 0) {
             System.out.println("seconds " + seconds);
         }
-    }
-
-    private static double secondsForEach(ProcessGroup group, Runnable call, int calls) {
-        group.barrier();
-        long start = System.nanoTime();
-        for (int i = 0; i < calls; i++) {
-            call.run();
-        }
-        return group.allReduce((double) (System.nanoTime() - start) / 1e9 / Math.max(calls, 1), ReduceOp.MAX);
     }
 }

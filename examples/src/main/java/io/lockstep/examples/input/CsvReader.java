@@ -12,8 +12,8 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads the names and rows of a CSV file on the driver. Spark's own reader cannot name the line of a bad value, and by default
- * turns it into a null.
+ * Reads the names and rows of a CSV file on the driver. Spark's own reader cannot name the line of a bad value, and by
+ * default turns it into a null.
  */
 final class CsvReader {
     private static final Pattern TOTAL = Pattern.compile("(?i)(grand )?totals?:?|sum:?");

@@ -39,7 +39,7 @@ public final class KMeans implements Runnable {
     private int maxSteps = 10_000;
 
     @Mixin
-    private Cluster cluster = new Cluster();
+    private final Cluster cluster = new Cluster();
 
     public static void main(String[] args) {
         Launcher.runAndExit(new KMeans(), args);
@@ -47,7 +47,7 @@ public final class KMeans implements Runnable {
 
     @Override
     public void run() {
-        try {
+        try (cluster) {
             Table table = input.read(cluster, () -> Blobs.generate(20_000, 10));
             if (k > table.rowCount()) {
                 throw new UsageException(
@@ -56,8 +56,6 @@ public final class KMeans implements Runnable {
             Terminal.say("k-means: rows " + table.rowCount() + ", columns " + table.width() + ", clusters " + k
                     + ", ranks " + cluster.ranks());
             print(Lloyd.fit(table.rows(), cluster.ranks(), table.firstRows(k), maxSteps));
-        } finally {
-            cluster.close();
         }
     }
 

@@ -45,7 +45,7 @@ public final class Knn implements Runnable {
     private Output output = new Output();
 
     @Mixin
-    private Cluster cluster = new Cluster();
+    private final Cluster cluster = new Cluster();
 
     public static void main(String[] args) {
         Launcher.runAndExit(new Knn(), args);
@@ -53,7 +53,7 @@ public final class Knn implements Runnable {
 
     @Override
     public void run() {
-        try {
+        try (cluster) {
             output.check();
             Table table = input.read(cluster, label, () -> Blobs.generate(4000, 10));
             if (k >= table.rowCount()) {
@@ -72,8 +72,6 @@ public final class Knn implements Runnable {
                 System.out.println("same label: " + countAlike(pairs, points.select("row", "label")));
             }
             output.save(pairs.orderBy("row", "nth"));
-        } finally {
-            cluster.close();
         }
     }
 

@@ -55,7 +55,7 @@ public final class Logistic implements Runnable {
     private int maxSteps = 100;
 
     @Mixin
-    private Cluster cluster = new Cluster();
+    private final Cluster cluster = new Cluster();
 
     public static void main(String[] args) {
         Launcher.runAndExit(new Logistic(), args);
@@ -63,7 +63,7 @@ public final class Logistic implements Runnable {
 
     @Override
     public void run() {
-        try {
+        try (cluster) {
             Table table = input.read(cluster, label, () -> Blobs.generate(20_000, 2));
             if (table.width() > MOST_COLUMNS) {
                 throw new UsageException("there are " + table.width() + " features, but Newton's method here takes "
@@ -76,8 +76,6 @@ public final class Logistic implements Runnable {
             Dataset<Row> examples = rows.select(col("features"), col("label").equalTo(chosen));
             Exchange exchange = allReduce ? Exchange.ALL_REDUCE : Exchange.REDUCE_SCATTER;
             print(Newton.fit(examples, table.width(), cluster.ranks(), exchange, maxSteps), table, chosen);
-        } finally {
-            cluster.close();
         }
     }
 

@@ -18,7 +18,10 @@ import org.apache.spark.sql.Row;
 public final class Scaler {
     private Scaler() {}
 
-    /** To rows with an {@code array<double> features}, adds the arrays {@code mean}, {@code variance} and {@code scaled}. */
+    /**
+     * To rows with an {@code array<double> features}, adds the arrays {@code mean}, {@code variance} and
+     * {@code scaled}.
+     */
     public static Dataset<Row> standardize(Dataset<Row> rows, int ranks) {
         Dataset<Row> centred = Lockstep.on(rows)
                 .ranks(ranks)
@@ -40,7 +43,9 @@ public final class Scaler {
                 .drop("squares");
     }
 
-    /** Returns one row with the arrays {@code count}, {@code missing}, {@code sum}, {@code mean} and {@code variance}. */
+    /**
+     * Returns one row with the arrays {@code count}, {@code missing}, {@code sum}, {@code mean} and {@code variance}.
+     */
     public static Row summarize(Dataset<Row> standardized, int ranks) {
         Dataset<Row> marked = standardized
                 .withColumn("count", expr("transform(features, x -> int(x IS NOT NULL))"))

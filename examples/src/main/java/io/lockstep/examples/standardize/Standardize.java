@@ -28,7 +28,7 @@ public final class Standardize implements Runnable {
     private Output output = new Output();
 
     @Mixin
-    private Cluster cluster = new Cluster();
+    private final Cluster cluster = new Cluster();
 
     public static void main(String[] args) {
         Launcher.runAndExit(new Standardize(), args);
@@ -36,15 +36,13 @@ public final class Standardize implements Runnable {
 
     @Override
     public void run() {
-        try {
+        try (cluster) {
             output.check();
             Frame frame = input.read(cluster, () -> Blobs.generate(20_000, 10));
             Terminal.say("Standardising: columns " + frame.numeric().size() + ", ranks " + cluster.ranks());
             Dataset<Row> standardized = Scaler.standardize(frame.rows(), cluster.ranks());
             print(frame, Scaler.summarize(standardized, cluster.ranks()));
             output.save(frame.restore(standardized, "scaled"));
-        } finally {
-            cluster.close();
         }
     }
 

@@ -1,26 +1,23 @@
 package io.lockstep.spark.internal.move;
 
 import org.apache.spark.sql.catalyst.InternalRow;
-import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.types.StructType;
 import org.apache.spark.unsafe.Platform;
 
 /** One row as bytes: its length and then Spark's own binary form, which holds any type. */
 final class RowFrame {
-    private final UnsafeProjection toUnsafe;
-    private final int width;
+    private final ToUnsafe toUnsafe;
     private byte[] bytes = new byte[0];
     private int length;
 
     RowFrame(StructType schema) {
-        this.toUnsafe = UnsafeProjection.create(schema);
-        this.width = schema.length();
+        this.toUnsafe = new ToUnsafe(schema);
     }
 
     /** Takes the schema's fields, which come first in the row, in place of the row before. */
     void set(InternalRow next) {
-        UnsafeRow row = next instanceof UnsafeRow unsafe && next.numFields() == width ? unsafe : toUnsafe.apply(next);
+        UnsafeRow row = toUnsafe.apply(next);
         length = Integer.BYTES + row.getSizeInBytes();
         if (bytes.length < length) {
             bytes = new byte[length];

@@ -56,8 +56,8 @@ record ElementType(DataType sparkType, Storage storage) implements Serializable 
     }
 
     /**
-     * Returns a long that sorts as the value does in Spark, where NaN is the greatest number. An integer is its own key,
-     * and a decimal's is its unscaled value.
+     * Returns a long that sorts as the value does in Spark, where NaN is the greatest number. An integer is its own
+     * key, and a decimal's is its unscaled value.
      */
     long readKey(SpecializedGetters values, int ordinal) {
         return switch (storage) {

@@ -17,8 +17,8 @@ import scala.Tuple2;
 import scala.collection.Iterator;
 
 /**
- * A shuffle that reads its sources one after another. Spark takes blocks as they arrive, which would change a rank's row
- * order, and with it the bits of a floating-point sum, from run to run.
+ * A shuffle that reads its sources one after another. Spark takes blocks as they arrive, which would change a rank's
+ * row order, and with it the bits of a floating-point sum, from run to run.
  */
 final class InOrderShuffledRdd extends ShuffledRDD<Integer, InternalRow, InternalRow> {
     private static final long serialVersionUID = 1L;

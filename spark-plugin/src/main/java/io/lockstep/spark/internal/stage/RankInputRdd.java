@@ -20,8 +20,8 @@ import scala.collection.immutable.Seq;
 /**
  * The wrapper under the barrier: one partition for each rank, which reads a run of its parent's partitions in order.
  *
- * <p>It declares only its parent's nearest shuffles. Spark refuses a barrier stage in whose narrow lineage the partition
- * count changes, as it does in a union, a coalesce, and the joining done here.
+ * <p>It declares only its parent's nearest shuffles. Spark refuses a barrier stage in whose narrow lineage the
+ * partition count changes, as it does in a union, a coalesce, and the joining done here.
  */
 final class RankInputRdd extends RDD<InternalRow> {
     private static final long serialVersionUID = 1L;

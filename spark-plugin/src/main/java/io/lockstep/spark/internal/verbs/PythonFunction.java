@@ -6,6 +6,7 @@ import io.lockstep.CollectiveException;
 import io.lockstep.ProcessGroup;
 import io.lockstep.internal.group.Internals;
 import io.lockstep.internal.guest.GuestServer;
+import io.lockstep.spark.internal.move.ToUnsafe;
 import io.lockstep.spark.internal.stage.Iterators;
 import io.lockstep.spark.internal.stage.RankBody;
 import java.util.Iterator;
@@ -18,7 +19,6 @@ import org.apache.spark.TaskContext;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.catalyst.InternalRow;
-import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.types.StructType;
 import org.apache.spark.util.TaskCompletionListener;
@@ -42,13 +42,6 @@ public final class PythonFunction {
         return source.finish(new Output(source.frame().schema()));
     }
 
-    private static Iterator<UnsafeRow> unsafe(Iterator<InternalRow> rows, StructType schema) {
-        UnsafeProjection projection = UnsafeProjection.create(schema);
-        int width = schema.length();
-        return Iterators.map(
-                rows, row -> row instanceof UnsafeRow fit && row.numFields() == width ? fit : projection.apply(row));
-    }
-
     private record Offer(String token, StructType schema) implements RankBody {
         @Override
         public Iterator<UnsafeRow> run(ProcessGroup group, Iterator<InternalRow> rows) {
@@ -61,14 +54,14 @@ public final class PythonFunction {
                 SERVERS.remove(group);
                 server.close();
             });
-            return unsafe(rows, schema);
+            return Iterators.map(rows, new ToUnsafe(schema));
         }
     }
 
     private record Output(StructType schema) implements RankBody {
         @Override
         public Iterator<UnsafeRow> run(ProcessGroup group, Iterator<InternalRow> rows) {
-            return unsafe(new Blaming(group, rows), schema);
+            return Iterators.map(new Blaming(group, rows), new ToUnsafe(schema));
         }
     }
 

@@ -46,7 +46,9 @@ final class Results {
         return serializer(env, bytes[0]).deserialize(body, loader, ScalaBridge.tag(Object.class));
     }
 
-    /** Adds the function's classes to the calling thread's, since a pool's thread does not see the application's jars. */
+    /**
+     * Adds the function's classes to the calling thread's, since a pool's thread does not see the application's jars.
+     */
     static ClassLoader loaderFor(Object function) {
         ClassLoader own = function.getClass().getClassLoader();
         return new ClassLoader(Thread.currentThread().getContextClassLoader()) {
