@@ -11,6 +11,8 @@ import java.util.List;
  * <p><b>Buffers.</b> A call borrows its tensors until its work completes. Until then, do not write them or read its
  * outputs. A later collective on the same group may use them, since collectives run in order; a send or receive may
  * not. Lists are copied, and closing a borrowed tensor takes effect afterwards.
+ *
+ * <p>Only Lockstep implements this interface, and it may gain methods.
  */
 public interface AsyncCollectives {
     /** Starts {@link ProcessGroup#allReduce(Tensor, ReduceOp)}. */

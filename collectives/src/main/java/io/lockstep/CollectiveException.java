@@ -12,10 +12,12 @@ public final class CollectiveException extends RuntimeException {
 
     private final int failedRank;
 
+    /** Creates an exception that blames nobody. */
     public CollectiveException(String message) {
         this(message, null);
     }
 
+    /** Creates an exception that has a cause, and blames nobody. */
     public CollectiveException(String message, @Nullable Throwable cause) {
         this(message, -1, cause);
     }
@@ -26,7 +28,10 @@ public final class CollectiveException extends RuntimeException {
         this.failedRank = failedRank;
     }
 
-    /** Returns the rank that threw, died, left or did not arrive, where one rank is to blame. After a split, it is still the number in the outermost group. */
+    /**
+     * Returns the rank that threw, died, left or did not arrive, where one rank is to blame. After a split, it is still
+     * the number in the outermost group.
+     */
     public OptionalInt failedRank() {
         return failedRank < 0 ? OptionalInt.empty() : OptionalInt.of(failedRank);
     }

@@ -4,16 +4,23 @@ package io.lockstep;
 public enum DType {
     /** One byte: zero is false and anything else true. Reductions write 0 or 1. */
     BOOL(1),
+    /** A signed byte. */
     INT8(1),
+    /** An unsigned byte. */
     UINT8(1),
+    /** A Java {@code short}. */
     INT16(2),
+    /** A Java {@code int}. */
     INT32(4),
+    /** A Java {@code long}. */
     INT64(8),
     /** IEEE 754 half precision. Reductions accumulate in float32 and round once. */
     FLOAT16(2),
     /** The upper half of a float32. Reductions accumulate in float32 and round once. */
     BFLOAT16(2),
+    /** A Java {@code float}. */
     FLOAT32(4),
+    /** A Java {@code double}. */
     FLOAT64(8);
 
     private final int byteSize;

@@ -44,10 +44,12 @@ public final class Device implements Serializable {
                 + Arrays.toString(DeviceType.values()) + " and an index, as in cuda:0");
     }
 
+    /** Returns the family that it belongs to. */
     public DeviceType type() {
         return type;
     }
 
+    /** Returns its number among the devices of its type that the process can see, which is 0 for the cpu. */
     public int index() {
         return index;
     }

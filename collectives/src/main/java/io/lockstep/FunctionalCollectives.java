@@ -9,6 +9,8 @@ import java.util.List;
  *
  * <p><b>Buffers.</b> Do not write an input until its call completes. The caller owns each result: close it to return
  * it to the pool, or it is released with the group.
+ *
+ * <p>Only Lockstep implements this interface, and it may gain methods.
  */
 public interface FunctionalCollectives {
     /** Gives the reduction of all ranks' tensors. */

@@ -12,6 +12,8 @@ import org.jspecify.annotations.Nullable;
  * <p><b>Ownership.</b> Arguments are left alone, and every result is a fresh copy, a rank's own value included.
  *
  * <p><b>Failure.</b> An object that cannot be written or read fails the group on every rank, with its class's name.
+ *
+ * <p>Only Lockstep implements this interface, and it may gain methods.
  */
 public interface ObjectCollectives {
     /** Returns the root's value. The other ranks' values are ignored. */

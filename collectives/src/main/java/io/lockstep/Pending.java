@@ -6,6 +6,8 @@ import java.util.concurrent.CompletableFuture;
 /**
  * A {@link Work} that has a result, with the same rules for threads, borrowed tensors and failure.
  *
+ * <p>Only Lockstep implements this interface, and it may gain methods.
+ *
  * @param <T> the result, which the caller owns
  */
 public interface Pending<T> {

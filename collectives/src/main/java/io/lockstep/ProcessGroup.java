@@ -24,9 +24,11 @@ import org.jspecify.annotations.Nullable;
  * {@link #allocate} are the fastest, since ranks on one host read them directly.
  *
  * <p><b>Failure.</b> Bad arguments throw {@link IllegalArgumentException}, and a closed tensor or group throws
- * {@link IllegalStateException}, before any traffic. A refused collective still takes its sequence number, so it can never pair
- * with a later one. Everything else throws {@link CollectiveException} on every rank: the outputs then hold unspecified
- * values, and all later calls throw with the first failure as their cause.
+ * {@link IllegalStateException}, before any traffic. A refused collective still takes its sequence number, so it can
+ * never pair with a later one. Everything else throws {@link CollectiveException} on every rank: the outputs then hold
+ * unspecified values, and all later calls throw with the first failure as their cause.
+ *
+ * <p>Only Lockstep implements this interface, and it may gain methods.
  */
 public interface ProcessGroup extends AutoCloseable {
     /** Returns this rank's number, from 0 to W - 1. */
@@ -243,10 +245,16 @@ public interface ProcessGroup extends AutoCloseable {
         return new GroupBuilder();
     }
 
-    /** Describes one rank of a new group. Not for use by several threads at once. */
+    /**
+     * Describes one rank of a new group. Not for use by several threads at once.
+     *
+     * <p>Only Lockstep implements this interface, and it may gain methods.
+     */
     interface Builder {
+        /** Sets this rank's number, from 0 to one less than the size. */
         Builder rank(int rank);
 
+        /** Sets the number of ranks, from 1 to 16,384. */
         Builder size(int size);
 
         /** Sets how the ranks find each other. A group of one rank needs none. */
@@ -264,7 +272,10 @@ public interface ProcessGroup extends AutoCloseable {
         /** Sets how long opening, and each call, may wait for other ranks. The default is 30 minutes. */
         Builder timeout(Duration timeout);
 
-        /** Aborts the group with the reason that this gives, if it ever does, even while it opens. A wait inside the {@link Rendezvous} is interrupted. */
+        /**
+         * Aborts the group with the reason that this gives, if it ever does, even while it opens. A wait inside the
+         * {@link Rendezvous} is interrupted.
+         */
         Builder abortOn(CompletionStage<String> reason);
 
         /**
@@ -282,8 +293,8 @@ public interface ProcessGroup extends AutoCloseable {
          *       share memory. The default is the machine's name.
          *   <li>{@code reproducible}: {@code true} gives the bits of the fold in rank order under any placement, and
          *       sends more between hosts.
-         *   <li>{@code memory-limit}: the most bytes that this rank's host tensors may take, with those of its subgroups
-         *       and its objects. The default, 0, is the machine's memory.
+         *   <li>{@code memory-limit}: the most bytes that this rank's host tensors may take, with those of its
+         *       subgroups and its objects. The default, 0, is the machine's memory.
          * </ul>
          */
         Builder option(String key, String value);
@@ -295,7 +306,10 @@ public interface ProcessGroup extends AutoCloseable {
          */
         ProcessGroup open();
 
-        /** As {@link ProcessGroup#spawn}, with this builder's name, back end, timeout and options. Unless a device is set, rank r has the back end's device r. */
+        /**
+         * As {@link ProcessGroup#spawn}, with this builder's name, back end, timeout and options. Unless a device is
+         * set, rank r has the back end's device r.
+         */
         <T extends @Nullable Object> List<T> spawn(int size, RankFunction<T> body);
     }
 }

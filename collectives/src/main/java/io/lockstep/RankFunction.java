@@ -6,6 +6,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * What every rank runs. If it throws on one rank, the group fails and the other ranks are released.
  *
+ * <p>Users may implement this interface: any method that it gains will have a default.
+ *
  * @param <T> each rank's result
  */
 @FunctionalInterface

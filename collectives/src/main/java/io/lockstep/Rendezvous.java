@@ -8,6 +8,8 @@ import java.util.List;
 /**
  * How the ranks of a new group find each other. Each hands in a small card, and gets everybody's. The cards hold the
  * group's secret, so whoever can read them can join the group: keep them out of logs.
+ *
+ * <p>Users may implement this interface: any method that it gains will have a default.
  */
 @FunctionalInterface
 public interface Rendezvous {

@@ -6,13 +6,16 @@ import java.util.concurrent.CompletableFuture;
 /**
  * A call that is under way. Its tensors are borrowed until it completes, whether it succeeds or fails. Any thread may
  * use it. An interrupt does not end a wait: abort the group.
+ *
+ * <p>Only Lockstep implements this interface, and it may gain methods.
  */
 public interface Work {
     /**
      * Returns once the result is in place.
      *
      * @throws CollectiveException if the call failed, which leaves its outputs unspecified
-     * @throws IllegalStateException inside an open {@link ProcessGroup#groupStart() group}, where it would wait for ever
+     * @throws IllegalStateException inside an open {@link ProcessGroup#groupStart() group}, where it would wait for
+     *     ever
      */
     void await();
 

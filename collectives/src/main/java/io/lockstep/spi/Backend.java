@@ -11,6 +11,8 @@ import java.util.Map;
  *
  * <p>The ranks' calls have been compared before they come here. One thread at a time transfers or runs, though not
  * always the same one. Whatever it throws fails the group on all ranks.
+ *
+ * <p>Users may implement this interface: any method that it gains will have a default.
  */
 public interface Backend extends AutoCloseable {
     /**

@@ -6,7 +6,11 @@ import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
 
-/** What a back end is opened with. */
+/**
+ * What a back end is opened with.
+ *
+ * <p>Only Lockstep implements this interface, and it may gain methods.
+ */
 public interface BackendContext {
     /**
      * Returns a cpu group of the same ranks for the back end alone, which gives the rank and size and can carry a
@@ -15,6 +19,7 @@ public interface BackendContext {
      */
     ProcessGroup hostGroup();
 
+    /** Returns this rank's device. */
     Device device();
 
     /** Returns how long opening, and each call, may wait. */

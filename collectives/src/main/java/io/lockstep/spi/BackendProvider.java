@@ -8,11 +8,14 @@ import java.util.Set;
 /**
  * Makes a back end known. Name the class in {@code META-INF/services/io.lockstep.spi.BackendProvider}, and give it a
  * public constructor that takes nothing and loads no library. It must be thread-safe.
+ *
+ * <p>Users may implement this interface: any method that it gains will have a default.
  */
 public interface BackendProvider {
     /** Returns the name that users choose it by, in lower case. */
     String name();
 
+    /** Returns the family of devices that it runs on. */
     DeviceType deviceType();
 
     /** Says why it cannot run on this machine and what to change, or nothing if it can. */

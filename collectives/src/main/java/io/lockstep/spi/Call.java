@@ -14,8 +14,11 @@ import java.util.List;
  * <p>A side that has a part for each rank is either a list of W tensors, or one tensor whose n elements are shared out
  * in rank order: n / W to each, and one more to the first n % W. A call in place has the same tensor on both sides,
  * but an allReduce or a broadcast need not be in place. Sends and receives are not calls of a back end.
+ *
+ * <p>Only Lockstep implements this interface, and it may gain methods.
  */
 public interface Call {
+    /** Returns the operation. */
     CallKind kind();
 
     /** Returns the call's number in its group, from 1. */
@@ -33,7 +36,9 @@ public interface Call {
     /** Has a meaning only for a permute. */
     Permutation permutation();
 
+    /** Returns the tensors that it reads on this rank, which may be none. */
     List<? extends Tensor> inputs();
 
+    /** Returns the tensors that it writes on this rank, which may be none. */
     List<? extends Tensor> outputs();
 }

@@ -2,11 +2,16 @@ package io.lockstep.spi;
 
 import java.nio.ByteBuffer;
 
-/** An accelerator's memory. Any thread may call these methods, and each has taken effect when it returns. */
+/**
+ * An accelerator's memory. Any thread may call these methods, and each has taken effect when it returns.
+ *
+ * <p>Users may implement this interface: any method that it gains will have a default.
+ */
 public interface DeviceMemory {
     /** Returns the address of {@code bytes} zeros. */
     long allocate(long bytes);
 
+    /** Releases what {@link #allocate} returned. */
     void free(long address);
 
     /** Fills a direct buffer, from its position to its limit, from the device. */

@@ -45,7 +45,8 @@ public final class Lockstep {
      * stage must call this: the first call waits for the others, and later calls return the same group. The group fails
      * when the task throws or is killed, and is closed when the task ends.
      *
-     * <p>On a cluster, opening takes a second if the driver has neither {@link LockstepPlugin} nor run any Lockstep job yet.
+     * <p>On a cluster, opening takes a second if the driver has neither {@link LockstepPlugin} nor run any Lockstep job
+     * yet.
      *
      * @throws IllegalStateException outside a barrier task
      * @throws io.lockstep.CollectiveException if a rank does not come in time

@@ -10,6 +10,8 @@ import org.jspecify.annotations.Nullable;
  * What every rank runs on its rows, on the thread of a Spark task. If it throws on one rank, the other ranks are
  * released and Spark runs all of them again, so its side effects must bear repeating.
  *
+ * <p>Users may implement this interface: any method that it gains will have a default.
+ *
  * @param <T> each rank's result
  */
 @FunctionalInterface

@@ -73,7 +73,9 @@ class LargeRowsIT {
         assertThat(sources).hasSize(2).doesNotHaveDuplicates();
     }
 
-    /** Checks that a partition is the other rank's rows, whole and in order, and returns the executor that made them. */
+    /**
+     * Checks that a partition is the other rank's rows, whole and in order, and returns the executor that made them.
+     */
     private static Iterator<String> checkedSource(Iterator<Row> rows) {
         long first = TaskContext.getPartitionId() == 0 ? HALF : 0;
         long id = first;

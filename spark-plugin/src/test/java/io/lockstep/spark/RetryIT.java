@@ -23,7 +23,9 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
-/** What a failed attempt leaves behind: ranks that do not stop, and ranks that have succeeded. They share these statics. */
+/**
+ * What a failed attempt leaves behind: ranks that do not stop, and ranks that have succeeded. They share these statics.
+ */
 class RetryIT {
     private static volatile CompletableFuture<Void> release;
     private static volatile CountDownLatch reporting;

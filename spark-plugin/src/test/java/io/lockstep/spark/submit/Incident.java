@@ -65,7 +65,9 @@ record Incident(Fault fault, String folder) implements Serializable {
         return releases;
     }
 
-    /** A cut link must part one rank from all others. The other victims have peers both in shared memory and over TCP. */
+    /**
+     * A cut link must part one rank from all others. The other victims have peers both in shared memory and over TCP.
+     */
     private void suffer(ProcessGroup group, String host) throws Exception {
         int victim =
                 group.objects().allGather(host).lastIndexOf(fault == Fault.LOSES_ITS_LINK ? "10.77.0.3" : "10.77.0.1");
