@@ -20,6 +20,7 @@
   <modules>
     <module>native</module>
     <module>collectives</module>
+    <module>native/test</module>
     <module>spark-runtime/3.5</module>
     <module>spark-runtime/4</module>
     <module>spark-plugin</module>

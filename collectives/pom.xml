@@ -14,8 +14,8 @@
   <properties>
     <!-- The tests are too short to repay the optimising compiler. For a long sweep, pass -DargLine= instead. -->
     <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
-    <!-- Many tests wait out a timeout or a slow stream. -->
-    <forkCount>2</forkCount>
+    <!-- Many tests wait out a timeout or a slow stream, so it takes three to keep two cores busy. -->
+    <forkCount>3</forkCount>
   </properties>
 
   <dependencies>

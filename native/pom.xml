@@ -16,8 +16,6 @@
     <cmake.checks>ON</cmake.checks>
     <cmake.skip>false</cmake.skip>
     <engine.libraries>${cmake.directory}/lib</engine.libraries>
-    <skipTests>false</skipTests>
-    <skipEngineTests>${skipTests}</skipEngineTests>
   </properties>
 
   <build>
@@ -56,19 +54,6 @@
               <commandlineArgs>--build "${cmake.directory}" --parallel 4</commandlineArgs>
             </configuration>
           </execution>
-          <execution>
-            <id>test</id>
-            <phase>test</phase>
-            <goals>
-              <goal>exec</goal>
-            </goals>
-            <configuration>
-              <skip>${skipEngineTests}</skip>
-              <executable>ctest</executable>
-              <workingDirectory>${cmake.directory}</workingDirectory>
-              <commandlineArgs>--output-on-failure</commandlineArgs>
-            </configuration>
-          </execution>
         </executions>
       </plugin>
     </plugins>
@@ -84,7 +69,6 @@
       </activation>
       <properties>
         <cmake.checks>OFF</cmake.checks>
-        <skipTests>true</skipTests>
       </properties>
     </profile>
     <!-- Packs the engines that .ci/engine has built. Its own folder keeps them out of a later plain build. -->
@@ -92,7 +76,6 @@
       <id>portable</id>
       <properties>
         <cmake.skip>true</cmake.skip>
-        <skipEngineTests>true</skipEngineTests>
         <engine.libraries>${project.basedir}/target/engine/lib</engine.libraries>
       </properties>
       <build>

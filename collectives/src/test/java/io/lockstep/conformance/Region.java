@@ -13,7 +13,7 @@ import java.util.function.BiConsumer;
 final class Region {
     private static final long MARGIN = 64;
 
-    private final Bits bits;
+    private final Workspace workspace;
     private final Tensor buffer;
     /** Each entry reaches to the next, and is indexed as the buffer is. */
     private final NavigableMap<Long, Values> expected;
@@ -21,8 +21,8 @@ final class Region {
     private final long start;
     private final long count;
 
-    private Region(Bits bits, Tensor buffer, NavigableMap<Long, Values> expected, long start, long count) {
-        this.bits = bits;
+    private Region(Workspace workspace, Tensor buffer, NavigableMap<Long, Values> expected, long start, long count) {
+        this.workspace = workspace;
         this.buffer = buffer;
         this.expected = expected;
         this.start = start;
@@ -33,9 +33,9 @@ final class Region {
     static Region within(Workspace workspace, DType dtype, long count, int skew, Values initial) {
         Tensor buffer = workspace.take(dtype, MARGIN + skew + count + MARGIN);
         Values filler = Samples.of(dtype, -1, buffer.address());
-        Region region = new Region(workspace.bits(), buffer, new TreeMap<>(Map.of(0L, filler)), MARGIN + skew, count);
+        Region region = new Region(workspace, buffer, new TreeMap<>(Map.of(0L, filler)), MARGIN + skew, count);
         region.becomes(initial);
-        region.forEachRun((run, values) -> region.bits.write(run, values));
+        workspace.writeOnHost(buffer, image -> region.forEachRun(image, workspace.bits()::write));
         return region;
     }
 
@@ -48,12 +48,12 @@ final class Region {
     }
 
     Region slice(long from, long length) {
-        return new Region(bits, buffer, expected, start + from, length);
+        return new Region(workspace, buffer, expected, start + from, length);
     }
 
     /** Writes the values now. */
     Region holding(Values values) {
-        bits.write(tensor(), values);
+        workspace.bits().write(tensor(), values);
         return becomes(values);
     }
 
@@ -68,17 +68,25 @@ final class Region {
     }
 
     void assertAsExpected(String name) {
-        forEachRun((run, values) -> bits.assertHolds(
-                run,
-                values,
-                () -> name + " of " + count + " elements, in the run from "
-                        + ((run.address() - buffer.address()) / run.dtype().byteSize() - start)));
+        workspace.readOnHost(
+                buffer,
+                image -> forEachRun(
+                        image,
+                        (run, values) -> workspace
+                                .bits()
+                                .assertHolds(
+                                        run,
+                                        values,
+                                        () -> name + " of " + count + " elements, in the run from "
+                                                + ((run.address() - image.address())
+                                                                / run.dtype().byteSize()
+                                                        - start))));
     }
 
-    private void forEachRun(BiConsumer<Tensor, Values> action) {
+    private void forEachRun(Tensor image, BiConsumer<Tensor, Values> action) {
         expected.forEach((from, values) -> {
             long end = Objects.requireNonNullElse(expected.higherKey(from), buffer.count());
-            action.accept(buffer.slice(from, end - from), values.from(from));
+            action.accept(image.slice(from, end - from), values.from(from));
         });
     }
 }

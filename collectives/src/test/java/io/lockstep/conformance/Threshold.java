@@ -16,7 +16,9 @@ public enum Threshold {
     AVX512_TILE,
     /** ride_limit in algorithms/riding.cc. */
     RIDE_LIMIT,
-    /** kLeastToRefer in transport/shm_link.cc, which is also kReadAhead in transport/tcp_link.cc and RingCopier's least. */
+    /**
+     * kLeastToRefer in transport/shm_link.cc, which is also kReadAhead in transport/tcp_link.cc and RingCopier's least.
+     */
     LEAST_TO_REFER,
     /** ring_size_for in transport/link.h, over kSlotsInRing. */
     RING_SLOT,

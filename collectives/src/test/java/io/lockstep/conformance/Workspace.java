@@ -7,6 +7,7 @@ import io.lockstep.Tensor;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Consumer;
 
 /** One rank's memory, case after case. It outlives groups, since fresh pages cost more than most calls. */
 final class Workspace {
@@ -47,6 +48,30 @@ final class Workspace {
         }
         Tensor allocated = own(group.allocate(dtype, count));
         return wraps ? own(Tensor.wrap(group.device(), allocated.address(), dtype, count)) : allocated;
+    }
+
+    /** Has the whole tensor written, in an image on the host if need be: each copy to a device is a wait. */
+    void writeOnHost(Tensor tensor, Consumer<Tensor> writer) {
+        withImage(tensor, image -> {
+            writer.accept(image);
+            if (image != tensor) {
+                tensor.copyFrom(image);
+            }
+        });
+    }
+
+    void readOnHost(Tensor tensor, Consumer<Tensor> reader) {
+        withImage(tensor, image -> reader.accept(image == tensor ? tensor : image.copyFrom(tensor)));
+    }
+
+    private void withImage(Tensor tensor, Consumer<Tensor> action) {
+        if (tensor.device().equals(Device.CPU)) {
+            action.accept(tensor);
+            return;
+        }
+        try (Tensor image = group.allocate(tensor.dtype(), tensor.count(), Device.CPU)) {
+            action.accept(image);
+        }
     }
 
     /** Closes the tensor when the case ends. */

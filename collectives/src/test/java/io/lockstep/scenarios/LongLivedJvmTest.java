@@ -96,7 +96,9 @@ class LongLivedJvmTest {
 
         private EngineMemory() {}
 
-        /** The growth of the process's peak memory bounds the engine's. Memory that two ranks share is counted twice. */
+        /**
+         * The growth of the process's peak memory bounds the engine's. Memory that two ranks share is counted twice.
+         */
         public static void main(String[] args) throws IOException {
             List<Tensor> tensors = new ArrayList<>();
             for (int rank = 0; rank < RANKS; rank++) {

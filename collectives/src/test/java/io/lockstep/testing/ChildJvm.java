@@ -8,18 +8,20 @@ import java.util.stream.Collectors;
 
 /** A library cannot be unloaded, so each test has its own JVM, and real libraries never meet their doubles. */
 public final class ChildJvm {
+    public static final List<String> QUICK_START = List.of("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC");
+
     private ChildJvm() {}
 
-    /** For a JVM that loads no vendor's library, and is to start fast. */
+    /** For a JVM that loads no vendor's library. */
     public static ProcessBuilder quick(Class<?> main, String... arguments) {
-        return new ProcessBuilder(
-                words(List.of("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmn16m"), main, arguments));
+        return new ProcessBuilder(words(List.of("-Xmn16m"), main, arguments));
     }
 
     private static List<String> words(List<String> options, Class<?> main, String... arguments) {
         List<String> words = new ArrayList<>();
         words.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
         words.add("-XX:ErrorFile=target/hs_err_%p.log");
+        words.addAll(QUICK_START);
         words.addAll(options);
         words.addAll(List.of("-cp", System.getProperty("java.class.path"), main.getName()));
         words.addAll(List.of(arguments));

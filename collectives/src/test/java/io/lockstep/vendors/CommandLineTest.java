@@ -12,12 +12,15 @@ import io.lockstep.testing.Doubles.Fault;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** {@code doctor} and {@code selftest}, each in a JVM of its own. That is also the way to other releases of a library. */
+/**
+ * {@code doctor} and {@code selftest}, each in a JVM of its own. That is also the way to other releases of a library.
+ */
 class CommandLineTest {
     @TempDir
     Path folder;
@@ -78,14 +81,12 @@ class CommandLineTest {
     })
     void selftestPassesAndPrintsBandwidth(String backend, int ranks, String setting, String remark) throws Exception {
         Path log = folder.resolve("log");
-        String output = lockstep(
+        String output = selftest(
                         setting + ";log=" + log,
-                        "selftest",
                         "--backend=" + backend,
                         "--ranks=" + ranks,
                         "--mebibytes=1",
                         "--library-path=" + Doubles.oldCannFolder() + ":" + Doubles.folder())
-                .with("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
                 .succeed();
         assertThat(output)
                 .containsSubsequence(remark, "ok  allReduce", "ok  subgroups", "bus GB/s", "PASSED: " + backend)
@@ -96,11 +97,10 @@ class CommandLineTest {
     /** The library says that the call is under way, and does nothing. */
     @Test
     void selftestFailsWithTheWrongValue() throws Exception {
-        Outcome outcome = lockstep(
+        Outcome outcome = selftest(
                         Fault.fail("ncclAllReduce", NcclApi.ncclInProgress)
                                 .always()
                                 .text(),
-                        "selftest",
                         "--backend=nccl",
                         "--ranks=2")
                 .run();
@@ -112,8 +112,7 @@ class CommandLineTest {
 
     @Test
     void selftestEndsEvenIfADeviceIsStuck() throws Exception {
-        Outcome outcome = lockstep(
-                        Fault.hangCollective().text(), "selftest", "--backend=hccl", "--ranks=1", "--timeout=3")
+        Outcome outcome = selftest(Fault.hangCollective().text(), "--backend=hccl", "--ranks=1", "--timeout=3")
                 .run();
         assertThat(outcome.status()).isOne();
         assertThat(outcome.output()).contains("error: rank 0", "timed out");
@@ -131,6 +130,14 @@ class CommandLineTest {
                 lockstep(setting, ("selftest " + arguments).split(" ", -1)).run();
         assertThat(outcome.status()).isOne();
         assertThat(outcome.output()).startsWith("error: ").contains(reason).hasLineCount(1);
+    }
+
+    /** For one that gets as far as starting its ranks, which inherit the variable. */
+    private static Command selftest(String settings, String... flags) {
+        return lockstep(
+                        settings,
+                        Stream.concat(Stream.of("selftest"), Stream.of(flags)).toArray(String[]::new))
+                .with("JAVA_TOOL_OPTIONS", String.join(" ", ChildJvm.QUICK_START));
     }
 
     private static Command lockstep(String settings, String... arguments) {

@@ -40,7 +40,9 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 
-/** The back ends' tests are worth only as much as the doubles are strict. Each test has a new thread, with no device. */
+/**
+ * The back ends' tests are worth only as much as the doubles are strict. Each test has a new thread, with no device.
+ */
 @Timeout(value = 60, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
 class DoublesTest {
     private static final CudaApi CUDA = Doubles.load("libcuda.so.1", CudaApi.class);

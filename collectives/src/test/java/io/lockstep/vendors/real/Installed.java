@@ -7,7 +7,9 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 
-/** A vendor's real package, in the folder that {@code LOCKSTEP_REAL_<name>} gives. {@code .ci/vendors} sets them all. */
+/**
+ * A vendor's real package, in the folder that {@code LOCKSTEP_REAL_<name>} gives. {@code .ci/vendors} sets them all.
+ */
 enum Installed {
     NCCL,
     CUDA,
