@@ -216,5 +216,82 @@
         </plugins>
       </build>
     </profile>
+    <!-- For .ci/api, which names the last release's jar. -->
+    <profile>
+      <id>api</id>
+      <activation>
+        <property>
+          <name>api.baseline</name>
+        </property>
+      </activation>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>com.github.siom79.japicmp</groupId>
+            <artifactId>japicmp-maven-plugin</artifactId>
+            <version>0.27.0</version>
+            <configuration>
+              <oldVersion>
+                <file>
+                  <path>${api.baseline}</path>
+                </file>
+              </oldVersion>
+              <parameter>
+                <includeModules>
+                  <includeModule>lockstep</includeModule>
+                </includeModules>
+                <breakBuildOnBinaryIncompatibleModifications>true</breakBuildOnBinaryIncompatibleModifications>
+                <breakBuildOnSourceIncompatibleModifications>true</breakBuildOnSourceIncompatibleModifications>
+              </parameter>
+            </configuration>
+            <executions>
+              <execution>
+                <id>for-callers</id>
+                <goals>
+                  <goal>cmp</goal>
+                </goals>
+                <configuration>
+                  <parameter>
+                    <includes>
+                      <include>io.lockstep</include>
+                    </includes>
+                    <excludes>
+                      <exclude>io.lockstep.internal</exclude>
+                      <exclude>io.lockstep.spark.internal</exclude>
+                    </excludes>
+                    <overrideCompatibilityChangeParameters>
+                      <overrideCompatibilityChangeParameter>
+                        <compatibilityChange>METHOD_ADDED_TO_INTERFACE</compatibilityChange>
+                        <binaryCompatible>true</binaryCompatible>
+                        <sourceCompatible>true</sourceCompatible>
+                      </overrideCompatibilityChangeParameter>
+                    </overrideCompatibilityChangeParameters>
+                  </parameter>
+                </configuration>
+              </execution>
+              <!-- Users may implement these, so a new method needs a default. -->
+              <execution>
+                <id>for-implementers</id>
+                <goals>
+                  <goal>cmp</goal>
+                </goals>
+                <configuration>
+                  <parameter>
+                    <includes>
+                      <include>io.lockstep.RankFunction</include>
+                      <include>io.lockstep.Rendezvous</include>
+                      <include>io.lockstep.spark.RowsFunction</include>
+                      <include>io.lockstep.spi.Backend</include>
+                      <include>io.lockstep.spi.BackendProvider</include>
+                      <include>io.lockstep.spi.DeviceMemory</include>
+                    </includes>
+                  </parameter>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
   </profiles>
 </project>

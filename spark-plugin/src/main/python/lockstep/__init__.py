@@ -3,6 +3,8 @@
 spark = lockstep.configure(SparkSession.builder).getOrCreate()
 lockstep.on(df, ranks=4).all_reduce("sum", "price", "features").show()
 lockstep.run(spark, 4, lambda group: group.all_reduce(numpy.ones(3), "sum"))
+
+Only the names in `__all__` are public. Of its classes, users construct only Reduction and CollectiveError.
 """
 
 from __future__ import annotations
@@ -12,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from lockstep._builder import configure
 from lockstep._errors import CollectiveError
-from lockstep._permutation import Shift, shift
+from lockstep._permutation import Permutation, shift
 from lockstep._reduction import Reduction
 from lockstep._session import attach
 from lockstep._verbs import RankedDataFrame, on, run
@@ -38,10 +40,10 @@ __all__ = [
     "CollectiveError",
     "FunctionalCollectives",
     "ObjectCollectives",
+    "Permutation",
     "ProcessGroup",
     "RankedDataFrame",
     "Reduction",
-    "Shift",
     "Work",
     "attach",
     "configure",

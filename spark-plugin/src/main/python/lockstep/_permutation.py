@@ -22,6 +22,7 @@ class Shift:
 
 
 Permutation: TypeAlias = Shift | Iterable[Sequence[int]]
+"""What `permute` takes: the result of `shift`, or (source, target) pairs."""
 
 
 def shift(distance: int) -> Shift:

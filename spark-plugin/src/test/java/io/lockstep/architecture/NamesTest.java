@@ -1,0 +1,139 @@
+package io.lockstep.architecture;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.lockstep.CallRecord;
+import io.lockstep.CallTotals;
+import io.lockstep.CollectiveException;
+import io.lockstep.FunctionalCollectives;
+import io.lockstep.ObjectCollectives;
+import io.lockstep.ProcessGroup;
+import io.lockstep.ReduceOp;
+import io.lockstep.Work;
+import io.lockstep.architecture.Project.Match;
+import io.lockstep.internal.cli.Main;
+import io.lockstep.internal.cpu.CpuOptions;
+import io.lockstep.spark.Lockstep;
+import io.lockstep.spark.RankedDataset;
+import io.lockstep.spark.Reduction;
+import io.lockstep.spark.internal.settings.Settings;
+import java.io.IOException;
+import java.lang.reflect.Method;
+import java.lang.reflect.Modifier;
+import java.nio.file.Files;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import picocli.CommandLine;
+
+/** The promised names that japicmp cannot see. The Python tests keep api/python.txt true. */
+class NamesTest {
+    // Each Java type, and what its members' names start with in Python.
+    private static final Map<Class<?>, String> TWINS = Map.of(
+            Lockstep.class, "",
+            RankedDataset.class, "RankedDataFrame.",
+            Reduction.class, "Reduction.",
+            ProcessGroup.class, "ProcessGroup.",
+            FunctionalCollectives.class, "FunctionalCollectives.",
+            ObjectCollectives.class, "ObjectCollectives.",
+            Work.class, "Work.",
+            CallRecord.class, "CallRecord.",
+            CallTotals.class, "CallTotals.",
+            CollectiveException.class, "CollectiveError.");
+
+    // The deliberate differences, in Python's spelling: Java's names | Python's in their place | the reason.
+    private static final String DIFFERENCES = """
+            Work.await | Work.wait | await is a keyword, and wait is torch's
+            Work.future | | the results reach NumPy's arrays only on the thread that waits
+            ProcessGroup.async | | each call takes async_op=True
+            FunctionalCollectives.all_reduce_coalesced | | a grouped block does that
+            FunctionalCollectives.all_gather_coalesced FunctionalCollectives.reduce_scatter_coalesced | | likewise
+            ProcessGroup.spawn ProcessGroup.fake ProcessGroup.builder group | | the group is always a function's argument
+            RankedDataFrame.ranks RankedDataFrame.rank_column | | they are keywords of on
+            RankedDataFrame.backend RankedDataFrame.timeout | | likewise
+            RankedDataFrame.map_partitions | RankedDataFrame.map_in_pandas RankedDataFrame.map_in_arrow | as in PySpark
+            Reduction.of Reduction.as | Reduction.op Reduction.column Reduction.name | it is a data class
+            | shift | it is Permutation.shift
+            | configure attach | Java has the jar already
+            """;
+
+    @Test
+    void theListHasEverySettingOptionPropertyVariableAndFlag() throws IOException {
+        List<String> names = Stream.of(
+                        Settings.ALL.stream().map(setting -> "setting " + setting.key()),
+                        CpuOptions.KEYS.stream().map(key -> "option " + key),
+                        found("property", "collectives/src/main/java", "PROPERTY = \"(lockstep\\.[\\w.]+)\""),
+                        found("variable", "collectives/src/main/java", "\"(LOCKSTEP_\\w+)\""),
+                        found("variable", "setup.py", "\"(LOCKSTEP_\\w+)\""),
+                        found("variable", "examples/run", "\\$\\{(LOCKSTEP_\\w+)"),
+                        flagsOfTheJar(),
+                        found("example", "examples/src/main/java", "name = \"examples/run (\\w+)\""),
+                        found("example flag", "examples/src/main/java", "names = \"(-[\\w-]+)\""))
+                .flatMap(Function.identity())
+                .distinct()
+                .toList();
+
+        assertThat(Files.readAllLines(Project.ROOT.resolve("api/names.txt")))
+                .as("api/names.txt, which needs a line for each new name and may lose none")
+                .containsExactlyInAnyOrderElementsOf(names);
+    }
+
+    private static Stream<String> found(String kind, String place, String regex) {
+        return Project.find(place, regex).map(name -> kind + " " + name.text());
+    }
+
+    private static Stream<String> flagsOfTheJar() {
+        return new CommandLine(Main.class)
+                .getSubcommands().values().stream()
+                        .map(CommandLine::getCommandSpec)
+                        .filter(command -> !command.usageMessage().hidden())
+                        .flatMap(command -> command.optionsMap().keySet().stream()
+                                .map(flag -> "command " + command.name() + " " + flag));
+    }
+
+    @Test
+    void javaAndPythonDifferOnlyWhereTheyAreMeantTo() {
+        Set<String> java = new TreeSet<>();
+        TWINS.forEach((type, prefix) -> Stream.of(type.getDeclaredMethods())
+                .filter(method -> Modifier.isPublic(method.getModifiers()))
+                .map(Method::getName)
+                .filter(name -> !Set.of("equals", "hashCode", "toString").contains(name))
+                .forEach(name -> java.add(prefix + snakeCase(name))));
+        List<String> python = Project.find("api/python.txt", "^((?:\\w+\\.)?[a-z]\\w*)(?:\\(|$)")
+                .map(Match::text)
+                .distinct()
+                .toList();
+
+        assertThat(java.stream().filter(name -> !python.contains(name)))
+                .as("only in Java")
+                .containsExactlyInAnyOrderElementsOf(differences(0));
+        assertThat(python.stream().filter(name -> !java.contains(name)))
+                .as("only in Python")
+                .containsExactlyInAnyOrderElementsOf(differences(1));
+    }
+
+    @Test
+    void javaAndPythonHaveTheSameOps() {
+        assertThat(Project.find("api/python.txt", "^op (.*)").map(Match::text))
+                .containsExactlyInAnyOrderElementsOf(Stream.of(ReduceOp.values())
+                        .map(op -> op.name().toLowerCase(Locale.ROOT))
+                        .toList());
+    }
+
+    private static List<String> differences(int column) {
+        return DIFFERENCES
+                .lines()
+                .flatMap(line -> Stream.of(line.split("\\|", -1)[column].split(" ", -1)))
+                .filter(name -> !name.isEmpty())
+                .toList();
+    }
+
+    private static String snakeCase(String name) {
+        return name.replaceAll("[A-Z]", "_$0").toLowerCase(Locale.ROOT);
+    }
+}
