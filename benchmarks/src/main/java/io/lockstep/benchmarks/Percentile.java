@@ -3,10 +3,10 @@ package io.lockstep.benchmarks;
 import java.util.List;
 
 /** Benchmarks report percentiles, since a stray pause moves a mean. */
-final class Percentile {
+public final class Percentile {
     private Percentile() {}
 
-    static double of(List<Double> samples, int percent) {
+    public static double of(List<Double> samples, int percent) {
         return samples.stream().sorted().toList().get(samples.size() * percent / 100);
     }
 }

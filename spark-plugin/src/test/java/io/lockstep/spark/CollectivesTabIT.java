@@ -133,14 +133,16 @@ class CollectivesTabIT {
                 .readTree(URI.create(ui + "/metrics/json/").toURL())
                 .get("counters");
         String prefix = spark.sparkContext().applicationId() + ".driver." + METRIC;
-        assertThat(counters.at("/" + prefix + "allReduce.calls/count").asLong()).isEqualTo(4 + 80);
-        assertThat(counters.at("/" + prefix + "broadcast.bytes/count").asLong()).isEqualTo(16 << 20);
+        assertThat(counters.at("/" + prefix + "calls.allReduce.count/count").asLong())
+                .isEqualTo(4 + 80);
+        assertThat(counters.at("/" + prefix + "calls.broadcast.bytes/count").asLong())
+                .isEqualTo(16 << 20);
         assertThat(counters.at("/" + prefix + "groups.completed/count").asLong())
                 .isEqualTo(2);
 
         List<Object> ofExecutors = run("read the metrics", group -> {
             MBeanServer server = ManagementFactory.getPlatformMBeanServer();
-            ObjectName pattern = new ObjectName("metrics:name=*" + METRIC + "allReduce.calls,*");
+            ObjectName pattern = new ObjectName("metrics:name=*" + METRIC + "calls.allReduce.count,*");
             return server.getAttribute(
                     server.queryNames(pattern, null).iterator().next(), "Count");
         });

@@ -3,7 +3,6 @@ package io.lockstep.spark;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.awaitility.Awaitility.await;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
@@ -71,19 +70,29 @@ class TraceIT {
                 }))
                 .hasMessageContaining("planted");
 
-        await().ignoreExceptions()
-                .untilAsserted(() -> assertThat(folder.toFile().listFiles())
-                        .hasSize(2)
-                        .allSatisfy(file -> assertThat(tracksOf(file))
-                                .hasEntrySatisfying(
-                                        "rank 0",
-                                        calls -> assertThat(calls)
-                                                .anyMatch(call -> call.matches("barrier #2 0 (failed|pending)")))
-                                .hasEntrySatisfying(
-                                        "rank 1",
-                                        calls -> assertThat(calls)
-                                                .contains("barrier #1 0 completed")
-                                                .noneMatch(call -> call.startsWith("barrier #2")))));
+        assertThat(folder.toFile().listFiles()).hasSize(2).allSatisfy(file -> {
+            assertThat(tracksOf(file).get("rank 0")).anyMatch(call -> call.matches("barrier #2 0 (failed|pending)"));
+            assertThat(tracksOf(file).get("rank 1"))
+                    .contains("barrier #1 0 completed")
+                    .noneMatch(call -> call.startsWith("barrier #2"));
+        });
+    }
+
+    @Test
+    void aCulpritWithALongTrackIsStillTheJobsError() {
+        spark.conf().set("spark.lockstep.trace-dir", folder.toString());
+
+        assertThatThrownBy(() -> Lockstep.run(spark, 2, group -> {
+                    ProcessGroup alone = group.split(group.rank(), 0);
+                    if (group.rank() == 1) {
+                        IntStream.range(0, 1 << 17).forEach(call -> alone.barrier());
+                        throw new IllegalStateException("planted");
+                    }
+                    group.barrier();
+                    return 0;
+                }))
+                .hasMessageContaining("Failure in rank 1")
+                .hasStackTraceContaining("Caused by: java.lang.IllegalStateException: planted");
     }
 
     @Test

@@ -17,7 +17,7 @@ public final class JobsBenchmark {
     /** Runs the parts that are named, or all of them. */
     public static void main(String[] args) {
         // The shortest steps come last, when the JIT has had the most time to compile Spark's scheduler.
-        List<String> parts = args.length > 0 ? List.of(args) : List.of("training", "verb", "step");
+        List<String> parts = args.length > 0 ? List.of(args) : List.of("training", "verb", "step", "watching");
         try (SparkSession spark = SparkSession.builder().getOrCreate()) {
             // This also waits for both executors, so that each caches one partition.
             String blas = Lockstep.run(
@@ -31,9 +31,10 @@ public final class JobsBenchmark {
                     case "training" -> train(spark);
                     case "verb" -> VerbBenchmark.run(spark);
                     case "step" -> StepBenchmark.run(spark);
+                    case "watching" -> WatchingBenchmark.run(spark);
                     default ->
                         throw new IllegalArgumentException(
-                                "There is no part '" + part + "': there are training, verb and step");
+                                "There is no part '" + part + "': there are training, verb, step and watching");
                 }
             }
         }

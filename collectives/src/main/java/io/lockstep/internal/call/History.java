@@ -157,13 +157,25 @@ public final class History {
             if (entries.isEmpty()) {
                 return "before any call";
             }
-            int firstOpen = entries.size();
-            while (firstOpen > 0 && entries.get(firstOpen - 1).state() != State.COMPLETED) {
-                firstOpen--;
-            }
-            Entry found = entries.get(Math.min(firstOpen, entries.size() - 1));
+            Entry found = placeAmong(entries);
             return (found.state() == State.COMPLETED ? "past " : "in ") + found.call() + mention(found.owner);
         }
+    }
+
+    /** The first of the latest calls that did not complete, or else an async one that outlasted the latest. */
+    private static Entry placeAmong(List<Entry> entries) {
+        int firstOpen = entries.size();
+        while (firstOpen > 0 && entries.get(firstOpen - 1).state() != State.COMPLETED) {
+            firstOpen--;
+        }
+        if (firstOpen < entries.size()) {
+            return entries.get(firstOpen);
+        }
+        Entry latest = entries.get(entries.size() - 1);
+        return entries.stream()
+                .filter(entry -> !entry.isFinished || (!entry.succeeded && entry.finishedNanos > latest.finishedNanos))
+                .findFirst()
+                .orElse(latest);
     }
 
     public Map<CallKind, CallTotals> summary() {

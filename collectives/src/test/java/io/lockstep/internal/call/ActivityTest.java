@@ -84,6 +84,20 @@ class ActivityTest {
         });
     }
 
+    @Test
+    void aRankThatAwaitsAnEarlierReceiveIsInThatOne() {
+        History history = new History("world", null);
+        long receive = history.noteIssued(CallKind.RECV, 0, 1, 7, 4, "cpu");
+        history.noteFinished(history.noteIssued(CallKind.SEND, 0, 1, 0, 4, "cpu"), CallKind.SEND, 4, true, false);
+        assertThat(history.whereabouts()).isEqualTo("in recv from rank 1 (tag 7)");
+
+        history.noteFinished(receive, CallKind.RECV, 4, false, false);
+        assertThat(history.whereabouts()).isEqualTo("in recv from rank 1 (tag 7)");
+
+        history.noteFinished(history.noteIssued(CallKind.BARRIER, 1, 0, 0, 0, "cpu"), CallKind.BARRIER, 0, true, false);
+        assertThat(history.whereabouts()).isEqualTo("past barrier #1");
+    }
+
     private static void assertRank0Waits(String whereabouts, Consumer<ProcessGroup> calls) {
         CompletableFuture<History> ofRank0 = new CompletableFuture<>();
         ProcessGroup.spawn(2, group -> {

@@ -18,12 +18,19 @@ public final class Counters {
     private record Metric(String name, ToLongFunction<RankReport> total, Counter counter) {}
 
     Counters() {
-        declare("waitingNanos", RankReport::waitingNanos);
-        declare("workingNanos", RankReport::workingNanos);
+        declare("ranks.openingNanos", RankReport::openingNanos);
+        declare("ranks.waitingNanos", report -> report.activity().nanosInCalls());
+        declare("ranks.workingNanos", RankReport::workingNanos);
         for (CallKind kind : CallKind.values()) {
-            declare(kind + ".calls", report -> report.activity().of(kind).calls());
-            declare(kind + ".bytes", report -> report.activity().of(kind).bytes());
-            declare(kind + ".nanos", report -> report.activity().of(kind).nanos());
+            declare(
+                    "calls." + kind + ".count",
+                    report -> report.activity().of(kind).calls());
+            declare(
+                    "calls." + kind + ".bytes",
+                    report -> report.activity().of(kind).bytes());
+            declare(
+                    "calls." + kind + ".nanos",
+                    report -> report.activity().of(kind).nanos());
         }
     }
 

@@ -14,7 +14,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.SortedMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
@@ -26,11 +25,12 @@ public final class Monitor {
     private static final Duration POLL = Duration.ofSeconds(1);
     // About 20 MB.
     private static final int MOST_RANKS_RETAINED = 20_000;
-    private static final CompletableFuture<?> DONE = CompletableFuture.completedFuture(true);
+    // For the tracks of killed tasks, which do not wait to hand them in.
+    private static final Duration TRACE_GRACE = Duration.ofSeconds(10);
 
     private final int groupsRetained;
     private final Predicate<Attempt> hasTasks;
-    private final TraceStore traces;
+    private final Traces traces;
     private final Executor later;
     private final Counters counters = new Counters();
     private final Counter completed = new Counter();
@@ -39,40 +39,57 @@ public final class Monitor {
     private final Deque<WatchedGroup> ended = new ArrayDeque<>();
     private int ranksRetained;
 
-    /** Saves a trace, and says where or why not. */
-    interface TraceStore {
-        CompletableFuture<String> save(GroupView group, SortedMap<Integer, byte[]> tracks);
-    }
-
     public static Monitor of(SparkContext spark, int groupsRetained) {
         return new Monitor(
                 groupsRetained,
                 attempt -> attempt.runningTasks(spark) > 0 && !spark.isStopped(),
-                new TraceFiles(spark),
-                CompletableFuture.delayedExecutor(POLL.toMillis(), TimeUnit.MILLISECONDS));
+                new Traces(new TraceFiles(spark), after(TRACE_GRACE)),
+                after(POLL));
     }
 
-    Monitor(int groupsRetained, Predicate<Attempt> hasTasks, TraceStore traces, Executor later) {
+    private static Executor after(Duration delay) {
+        return CompletableFuture.delayedExecutor(delay.toMillis(), TimeUnit.MILLISECONDS);
+    }
+
+    Monitor(int groupsRetained, Predicate<Attempt> hasTasks, Traces traces, Executor later) {
         this.groupsRetained = groupsRetained;
         this.hasTasks = hasTasks;
         this.traces = traces;
         this.later = later;
     }
 
-    /** Returns what completes once the report is dealt with: for a group's last, that is when its trace is saved. */
-    public synchronized CompletableFuture<?> note(RankReport report, byte[] track) {
+    public synchronized void note(RankReport report) {
         Instant now = Instant.now();
-        WatchedGroup group = groups.computeIfAbsent(report.group().attempt(), attempt -> {
-            later.execute(() -> look(attempt, true));
-            return new WatchedGroup(report, now);
-        });
+        WatchedGroup group = groups.computeIfAbsent(report.group().attempt(), attempt -> watch(report, now));
         Optional<RankReport> before = group.latestOf(report.rank());
         if (before.isPresent() && (before.get().isLast() || before.get().ageNanos() > report.ageNanos())) {
-            return DONE;
+            return;
         }
         counters.advance(before, report);
-        group.note(report, track, now);
-        return group.haveAllRanksEnded() ? end(group) : DONE;
+        group.note(report, now);
+        if (group.haveAllRanksEnded()) {
+            end(group);
+        }
+    }
+
+    private WatchedGroup watch(RankReport first, Instant now) {
+        GroupInfo info = first.group();
+        later.execute(() -> look(info.attempt(), true));
+        return new WatchedGroup(first, now, info.isTraced() ? traces.expect(info) : new CompletableFuture<>());
+    }
+
+    /**
+     * Returns what the rank waits for: the saving of the trace, if its track is the last or the group has failed. The
+     * ranks of a failed group then all go on together, so the culprit is still the first that Spark hears from.
+     */
+    public synchronized CompletableFuture<?> addTrack(Attempt attempt, int rank, byte[] track) {
+        WatchedGroup group = groups.get(attempt);
+        return traces.add(attempt, rank, track, group != null && group.state() == State.FAILED);
+    }
+
+    /** For the application's end. */
+    public CompletableFuture<?> saveTraces() {
+        return traces.saveAll();
     }
 
     /** Ends a group whose tasks have gone. It takes two looks, since their last reports may still be on the way. */
@@ -85,7 +102,7 @@ public final class Monitor {
         if (hadTasks || stillHasTasks) {
             later.execute(() -> look(attempt, stillHasTasks));
         } else {
-            var unused = unended(attempt).map(this::end);
+            unended(attempt).ifPresent(this::end);
         }
     }
 
@@ -93,27 +110,13 @@ public final class Monitor {
         return Optional.ofNullable(groups.get(attempt)).filter(group -> !group.hasEnded());
     }
 
-    /** For the application's end. Returns what completes once the traces are saved, as far as they have come. */
-    public synchronized CompletableFuture<?> endAll() {
-        return CompletableFuture.allOf(
-                List.copyOf(groups.values()).stream().map(this::end).toArray(CompletableFuture<?>[]::new));
-    }
-
-    private synchronized CompletableFuture<?> end(WatchedGroup group) {
-        if (group.hasEnded()) {
-            return DONE;
+    private synchronized void end(WatchedGroup group) {
+        if (!group.hasEnded()) {
+            group.end();
+            (group.state() == State.FAILED ? failed : completed).inc();
+            traces.noteEnded(group.info());
+            retain(group);
         }
-        SortedMap<Integer, byte[]> tracks = group.end();
-        (group.state() == State.FAILED ? failed : completed).inc();
-        retain(group);
-        if (tracks.isEmpty()) {
-            return DONE;
-        }
-        return traces.save(group.view(), tracks).thenAccept(outcome -> noteTrace(group, outcome));
-    }
-
-    private synchronized void noteTrace(WatchedGroup group, String outcome) {
-        group.noteTrace(outcome);
     }
 
     private void retain(WatchedGroup group) {

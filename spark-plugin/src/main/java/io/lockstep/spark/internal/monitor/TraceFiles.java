@@ -9,7 +9,6 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.util.Collection;
-import java.util.SortedMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.zip.GZIPInputStream;
 import org.apache.hadoop.fs.FileSystem;
@@ -20,7 +19,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Joins the ranks' {@link Track}s into a file, from the driver, in any file system that Hadoop knows. */
-public final class TraceFiles implements Monitor.TraceStore {
+public final class TraceFiles implements Traces.Store {
     private static final Logger LOG = LoggerFactory.getLogger(TraceFiles.class);
 
     private final SparkContext spark;
@@ -45,9 +44,12 @@ public final class TraceFiles implements Monitor.TraceStore {
     }
 
     @Override
-    public CompletableFuture<String> save(GroupView group, SortedMap<Integer, byte[]> tracks) {
+    public CompletableFuture<String> save(GroupInfo group, Collection<byte[]> tracks) {
+        if (tracks.isEmpty()) {
+            return CompletableFuture.completedFuture("not written: no rank lived to send its calls");
+        }
         return CompletableFuture.supplyAsync(
-                () -> saveNow(group.info(), tracks.values()),
+                () -> saveNow(group, tracks),
                 job -> Daemons.named("trace").newThread(job).start());
     }
 
@@ -60,9 +62,13 @@ public final class TraceFiles implements Monitor.TraceStore {
                             : "_" + spark.applicationAttemptId().get());
             Path file = system.makeQualified(
                     new Path(group.traceFolder(), application + "-stage-" + group.attempt() + ".json"));
-            // A report that comes after its group was forgotten must not replace the whole with a part.
-            try (OutputStream out = system.create(file, false)) {
+            Path draft = file.suffix(".inprogress");
+            try (OutputStream out = system.create(draft)) {
                 join(tracks, out);
+            }
+            // A rank that reports after its group was forgotten must not replace the whole with a part.
+            if (system.exists(file) || !system.rename(draft, file)) {
+                throw new IOException("cannot rename " + draft + " to " + file);
             }
             LOG.info("Wrote the trace of stage {} to {}", group.attempt(), file);
             return file.toString();

@@ -101,6 +101,7 @@ public final class Track {
         json.writeNumberField("ts", micros(origin, slice.start()));
         json.writeNumberField("dur", micros(slice.start(), slice.end()));
         json.writeObjectFieldStart("args");
+        json.writeNumberField("rank", rank.rank());
         json.writeStringField("call", call.describe());
         json.writeStringField("group", call.group());
         json.writeStringField("backend", call.backend());

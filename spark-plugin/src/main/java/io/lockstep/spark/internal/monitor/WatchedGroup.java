@@ -6,6 +6,7 @@ import java.time.Instant;
 import java.util.Optional;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -14,13 +15,13 @@ final class WatchedGroup {
     private final GroupInfo info;
     private final Instant startedAt;
     private final SortedMap<Integer, Heard> ranks = new TreeMap<>();
-    private final SortedMap<Integer, byte[]> tracks = new TreeMap<>();
+    private final CompletableFuture<String> trace;
     private int ranksEnded;
     private boolean hasEnded;
     private @Nullable String failure;
-    private @Nullable String trace;
 
-    WatchedGroup(RankReport first, Instant now) {
+    WatchedGroup(RankReport first, Instant now, CompletableFuture<String> trace) {
+        this.trace = trace;
         this.info = first.group();
         this.startedAt = now.minusNanos(first.ageNanos());
     }
@@ -33,14 +34,10 @@ final class WatchedGroup {
         return Optional.ofNullable(ranks.get(rank)).map(Heard::report);
     }
 
-    /** Takes a rank's next report, with its track of the trace if that is not empty. */
-    void note(RankReport report, byte[] track, Instant now) {
+    void note(RankReport report, Instant now) {
         ranksEnded += report.isLast() ? 1 : 0;
         failure = failure == null ? report.failure() : failure;
         ranks.put(report.rank(), new Heard(withoutCopiesOfText(report), now));
-        if (track.length > 0 && !hasEnded) {
-            tracks.put(report.rank(), track);
-        }
     }
 
     private RankReport withoutCopiesOfText(RankReport report) {
@@ -63,28 +60,23 @@ final class WatchedGroup {
         return hasEnded;
     }
 
-    /** Returns the tracks of the trace, and lets go of them. */
-    SortedMap<Integer, byte[]> end() {
+    void end() {
         hasEnded = true;
-        if (failure == null && !haveAllRanksEnded()) {
-            int silent = IntStream.range(0, info.size())
-                    .filter(rank -> !latestOf(rank).map(RankReport::isLast).orElse(false))
-                    .findFirst()
-                    .orElseThrow();
-            failure = "The task of rank " + silent + " ended without a word, as when its executor is lost. The stage's"
-                    + " page has Spark's reason.";
-        }
-        SortedMap<Integer, byte[]> taken = new TreeMap<>(tracks);
-        tracks.clear();
-        return taken;
     }
 
-    void noteTrace(String outcome) {
-        trace = outcome;
+    private Optional<String> failure() {
+        if (failure != null || !hasEnded || haveAllRanksEnded()) {
+            return Optional.ofNullable(failure);
+        }
+        return IntStream.range(0, info.size())
+                .filter(rank -> latestOf(rank).filter(RankReport::isLast).isEmpty())
+                .mapToObj(rank -> "The task of rank " + rank + " ended without a word, as when its executor is lost."
+                        + " The stage's page has Spark's reason.")
+                .findFirst();
     }
 
     State state() {
-        if (failure != null) {
+        if (failure().isPresent()) {
             return State.FAILED;
         }
         if (hasEnded) {
@@ -100,7 +92,7 @@ final class WatchedGroup {
                 startedAt,
                 Instant.now(),
                 new TreeMap<>(ranks),
-                Optional.ofNullable(failure),
-                Optional.ofNullable(trace));
+                failure(),
+                Optional.of(trace).filter(CompletableFuture::isDone).map(CompletableFuture::join));
     }
 }

@@ -2,6 +2,7 @@ package io.lockstep.spark.internal.rendezvous;
 
 import io.lockstep.CollectiveException;
 import io.lockstep.spark.internal.compat.ScalaBridge;
+import io.lockstep.spark.internal.monitor.Monitor;
 import io.lockstep.spark.internal.monitor.RankReport;
 import io.lockstep.spark.internal.settings.Settings;
 import java.time.Duration;
@@ -32,20 +33,19 @@ public final class Driver {
         remote.ifPresent(driver -> driver.tell(new Message.Warning(warning)));
     }
 
-    public static void report(RankReport report) {
-        known().ifPresent(driver -> driver.tell(new Message.Progress(report, new byte[0])));
+    public void report(RankReport report) {
+        tell(new Message.Progress(report));
     }
 
-    /** Waits, so that a trace is in place by the time that its job ends. */
-    public static void reportAndWait(RankReport report, byte[] track) {
-        known().ifPresent(driver ->
-                driver.askAndWait(new Message.Progress(report, track), RendezvousEndpoint.TIME_TO_SAVE));
+    /** Follows a rank's last report. It returns when {@link Monitor#addTrack} says so. */
+    public void handIn(RankReport last, byte[] track) {
+        askAndWait(new Message.Calls(last.group().attempt(), last.rank(), track), RendezvousEndpoint.TIME_TO_SAVE);
     }
 
     /** Gives nothing if the driver has run no Lockstep code. */
-    static Optional<Driver> find() {
+    public static Optional<Driver> find() {
         SparkEnv env = SparkEnv.get();
-        if (isLocal(env)) {
+        if (env.executorId().equals("driver")) {
             RendezvousEndpoint.install(SparkContext$.MODULE$.getActive().get());
             return lookUp(env);
         }
@@ -53,16 +53,6 @@ public final class Driver {
             lookUp(env).ifPresent(found -> remote = Optional.of(found));
         }
         return remote;
-    }
-
-    private static Optional<Driver> known() {
-        SparkEnv env = SparkEnv.get();
-        // A killed task may outlive a local context.
-        return env == null || env.isStopped() ? Optional.empty() : isLocal(env) ? lookUp(env) : remote;
-    }
-
-    private static boolean isLocal(SparkEnv env) {
-        return env.executorId().equals("driver");
     }
 
     private static Optional<Driver> lookUp(SparkEnv env) {

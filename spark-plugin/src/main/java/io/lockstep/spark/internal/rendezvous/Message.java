@@ -26,7 +26,10 @@ sealed interface Message extends Serializable {
 
     record Warning(String text) implements Message {}
 
-    record Progress(RankReport report, byte[] track) implements Message {}
+    record Progress(RankReport report) implements Message {}
+
+    /** A rank's track of the trace. */
+    record Calls(Attempt attempt, int rank, byte[] track) implements Message {}
 
     default byte[] encode() {
         return SerializationUtils.serialize(this);

@@ -29,7 +29,7 @@ public final class RendezvousEndpoint implements ThreadSafeRpcEndpoint {
     /** The reply to a task that began before the endpoint did, whose peers may have looked for it in vain. */
     static final Boolean TOO_EARLY = Boolean.FALSE;
 
-    /** How long the writing of a trace may hold up a task, or the application's end. */
+    /** How long the writing of a trace may take, as at the application's end. */
     static final Duration TIME_TO_SAVE = Duration.ofMinutes(1);
 
     private static final Logger LOG = LoggerFactory.getLogger(RendezvousEndpoint.class);
@@ -102,7 +102,7 @@ public final class RendezvousEndpoint implements ThreadSafeRpcEndpoint {
 
     @Override
     public void onStop() {
-        monitor.endAll()
+        monitor.saveTraces()
                 .thenApply(saved -> true)
                 .completeOnTimeout(false, TIME_TO_SAVE.toMillis(), TimeUnit.MILLISECONDS)
                 .join();
@@ -116,10 +116,13 @@ public final class RendezvousEndpoint implements ThreadSafeRpcEndpoint {
         if (message instanceof Message.Testimony testimony) {
             return inquests.join(testimony);
         }
-        if (message instanceof Message.Progress progress) {
-            return monitor.note(progress.report(), progress.track()).thenApply(noted -> true);
+        if (message instanceof Message.Calls calls) {
+            return monitor.addTrack(calls.attempt(), calls.rank(), calls.track())
+                    .thenApply(added -> true);
         }
-        if (message instanceof Message.Leave leave) {
+        if (message instanceof Message.Progress progress) {
+            monitor.note(progress.report());
+        } else if (message instanceof Message.Leave leave) {
             meetings.leave(leave);
         } else if (message instanceof Message.Warning warning) {
             LOG.warn("{}", warning.text());

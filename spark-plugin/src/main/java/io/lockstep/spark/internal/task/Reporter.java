@@ -2,6 +2,7 @@ package io.lockstep.spark.internal.task;
 
 import io.lockstep.ProcessGroup;
 import io.lockstep.internal.call.Activity;
+import io.lockstep.internal.call.History;
 import io.lockstep.internal.cpu.CpuOptions;
 import io.lockstep.internal.group.Internals;
 import io.lockstep.spark.internal.cluster.Attempt;
@@ -11,7 +12,6 @@ import io.lockstep.spark.internal.monitor.RankReport;
 import io.lockstep.spark.internal.monitor.Track;
 import io.lockstep.spark.internal.rendezvous.Driver;
 import io.lockstep.spark.internal.settings.Settings;
-import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -31,8 +31,11 @@ final class Reporter {
     private static final String MACHINE = new CpuOptions(Map.of()).host();
 
     private final GroupInfo info;
-    private final int rank;
-    private final SparkEnv env = SparkEnv.get();
+    private final BarrierTaskContext task;
+    // Found once, since a task may be interrupted, or outlive its context and see the next one's.
+    private final Optional<Driver> driver = Driver.find();
+    private final TrackSender track = new TrackSender();
+    private final String executor = SparkEnv.get().executorId();
     private final String host = Failures.host();
     private final long startNanos = System.nanoTime();
     private Optional<ProcessGroup> group = Optional.empty();
@@ -41,13 +44,16 @@ final class Reporter {
 
     Reporter(BarrierTaskContext task, Settings settings) {
         String description = Objects.requireNonNullElse(task.getLocalProperty("spark.job.description"), "");
-        this.rank = task.partitionId();
+        this.task = task;
         this.info = new GroupInfo(
                 Attempt.of(task),
                 task.numPartitions(),
                 StringUtils.abbreviate(description, LONGEST_DESCRIPTION),
                 settings.get(Settings.TIMEOUT),
                 settings.get(Settings.TRACE_DIR));
+        if (info.isTraced() && driver.isEmpty()) {
+            LOG.warn("No trace is written, since the driver has neither the plugin nor run a job of Lockstep's");
+        }
     }
 
     synchronized void noteOpen(ProcessGroup opened) {
@@ -61,43 +67,57 @@ final class Reporter {
     /** For a thread beside the task's. A failed group makes no more calls, and its task may be slow to end. */
     synchronized void reportIfDue() {
         long sinceLatest = age() - latest.map(RankReport::ageNanos).orElse(0L);
-        if (group.flatMap(Internals::failureOf).isPresent()) {
-            reportEnd();
+        if (failureOfGroup().isPresent()) {
+            report(true, null);
         } else if (sinceLatest >= info.reportInterval().toNanos()) {
             report(false, null);
         }
     }
 
-    synchronized void reportEnd() {
-        report(
-                true,
-                group.flatMap(Internals::failureOf).map(Throwable::getMessage).orElse(null));
+    void reportEnd() {
+        report(true, null);
+        track.await(task);
     }
 
-    synchronized void reportNotOpened(Throwable error) {
-        report(true, "Rank " + rank + " on " + host + " did not open the group: " + Failures.describe(error));
+    /** The group does not know of it if the task had closed it. */
+    void reportThrown(Throwable error) {
+        report(true, name() + " failed: " + Failures.describe(error));
+        track.await(task);
     }
 
-    private void report(boolean isLast, @Nullable String failure) {
-        if (latest.filter(RankReport::isLast).isPresent()) {
+    void reportNotOpened(Throwable error) {
+        report(true, name() + " did not open the group: " + Failures.describe(error));
+    }
+
+    private synchronized void report(boolean isLast, @Nullable String ownFailure) {
+        if (latest.filter(RankReport::isLast).isPresent() || driver.isEmpty()) {
             return;
         }
-        RankReport report = snapshot(isLast, StringUtils.abbreviate(failure, LONGEST_FAILURE));
-        Counters.OF_THIS_EXECUTOR.advance(latest, report);
-        latest = Optional.of(report);
         try {
+            String failure = isLast ? failureOfGroup().orElse(ownFailure) : null;
+            RankReport report = snapshot(isLast, StringUtils.abbreviate(failure, LONGEST_FAILURE));
+            Counters.OF_THIS_EXECUTOR.advance(latest, report);
+            latest = Optional.of(report);
+            driver.get().report(report);
             if (isLast && info.isTraced()) {
-                Driver.reportAndWait(report, trackOf(report));
-            } else {
-                Driver.report(report);
+                Optional<History> history = group.map(Internals::historyOf);
+                track.start(
+                        driver.get(),
+                        report,
+                        () -> history.map(History::allKept).orElse(List.of()));
             }
-        } catch (Exception e) {
-            if (e instanceof InterruptedException) {
-                Thread.currentThread().interrupt();
-            }
+        } catch (RuntimeException e) {
             // Watching a job must not fail it.
             LOG.warn("Cannot report on stage {} to the driver: {}", info.attempt(), e.toString());
         }
+    }
+
+    private Optional<String> failureOfGroup() {
+        return group.flatMap(Internals::failureOf).map(Throwable::getMessage);
+    }
+
+    private String name() {
+        return "rank " + task.partitionId() + " on " + host;
     }
 
     private RankReport snapshot(boolean isLast, @Nullable String failure) {
@@ -105,22 +125,16 @@ final class Reporter {
                 .orElseGet(() -> new Activity(Map.of(), 0, true, age(), "opening the group"));
         long age = age();
         RankReport.Seat seat = new RankReport.Seat(
-                rank,
+                task.partitionId(),
                 host,
                 MACHINE,
-                env.executorId(),
+                executor,
                 group.map(open -> open.device().toString()).orElse(""),
                 group.map(ProcessGroup::backend).orElse(""));
         List<String> transports =
                 group.map(open -> List.copyOf(open.bytesSent().keySet())).orElse(List.of());
         return new RankReport(
                 info, seat, transports, age, group.isPresent() ? openingNanos : age, activity, isLast, failure);
-    }
-
-    private byte[] trackOf(RankReport report) {
-        Instant origin = Instant.ofEpochMilli(env.conf().getLong("spark.app.startTime", 0));
-        var calls = group.map(open -> Internals.historyOf(open).allKept()).orElse(List.of());
-        return Track.of(report, calls, origin, Instant.now());
     }
 
     private long age() {

@@ -119,7 +119,7 @@ public final class TaskGroups {
         });
         task.addTaskFailureListener((failed, error) -> {
             group.abort(Failures.describe(error));
-            reporter.reportEnd();
+            reporter.reportThrown(error);
             Failures.letCulpritReportFirst(task, error);
         });
     }

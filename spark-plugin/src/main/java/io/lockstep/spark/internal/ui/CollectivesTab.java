@@ -14,10 +14,12 @@ public final class CollectivesTab extends SparkUITab {
     static final String PATH = "lockstep";
 
     private final Monitor monitor;
+    private final boolean hasThreadDumps;
 
     private CollectivesTab(SparkUI ui, Monitor monitor) {
         super(ui, PATH);
         this.monitor = monitor;
+        this.hasThreadDumps = ui.conf().getBoolean("spark.ui.threadDumpsEnabled", true);
     }
 
     /** Does nothing where the UI is turned off. */
@@ -33,6 +35,10 @@ public final class CollectivesTab extends SparkUITab {
     @Override
     public String name() {
         return "Collectives";
+    }
+
+    boolean hasThreadDumps() {
+        return hasThreadDumps;
     }
 
     private Html oneGroup(UnaryOperator<String> parameters, Links links) {

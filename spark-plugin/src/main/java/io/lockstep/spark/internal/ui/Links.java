@@ -6,7 +6,7 @@ import io.lockstep.spark.internal.cluster.Attempt;
 import java.net.URLEncoder;
 
 /** Links within Spark's UI, whose root is not empty behind a proxy such as YARN's. */
-record Links(String root) {
+record Links(String root, boolean hasThreadDumps) {
     Html toGroup(Attempt attempt, String text) {
         return Html.link(root + "/" + CollectivesTab.PATH + "/group/" + query(attempt), text);
     }
@@ -16,7 +16,8 @@ record Links(String root) {
     }
 
     Html toThreadDump(String executor) {
-        return Html.link(root + "/executors/threadDump/?executorId=" + URLEncoder.encode(executor, UTF_8), "threads");
+        String address = root + "/executors/threadDump/?executorId=" + URLEncoder.encode(executor, UTF_8);
+        return hasThreadDumps ? Html.link(address, "threads") : Html.NOTHING;
     }
 
     private static String query(Attempt attempt) {

@@ -8,7 +8,6 @@ import java.io.UncheckedIOException;
 import java.util.function.BiFunction;
 import java.util.function.UnaryOperator;
 import org.apache.commons.io.IOUtils;
-import org.apache.spark.ui.SparkUITab;
 import org.apache.spark.ui.WebUIPage;
 import scala.collection.immutable.Seq;
 import scala.xml.Node;
@@ -19,11 +18,11 @@ final class Page extends WebUIPage {
     private static final Html STYLE = resource("collectives.css");
     private static final Html SCRIPT = resource("collectives.js");
 
-    private final SparkUITab tab;
+    private final CollectivesTab tab;
     private final BiFunction<UnaryOperator<String>, Links, Html> content;
 
     /** The content is given the request's parameters. */
-    Page(SparkUITab tab, String path, BiFunction<UnaryOperator<String>, Links, Html> content) {
+    Page(CollectivesTab tab, String path, BiFunction<UnaryOperator<String>, Links, Html> content) {
         super(path);
         this.tab = tab;
         this.content = content;
@@ -40,7 +39,7 @@ final class Page extends WebUIPage {
     }
 
     private Seq<Node> frame(Object request, UnaryOperator<String> parameters) {
-        Html body = content.apply(parameters, new Links(UiBridge.rootFor(request)));
+        Html body = content.apply(parameters, new Links(UiBridge.rootFor(request), tab.hasThreadDumps()));
         Html page = Html.all(
                 Html.tag("style", STYLE),
                 Html.tag("div", body).with("id", "lockstep"),

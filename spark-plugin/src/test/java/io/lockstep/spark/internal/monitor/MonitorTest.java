@@ -8,12 +8,14 @@ import static io.lockstep.spark.internal.monitor.Reports.inCall;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.codahale.metrics.MetricRegistry;
+import io.lockstep.spark.internal.cluster.Attempt;
 import io.lockstep.spark.internal.monitor.GroupView.State;
+import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Queue;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
 import org.junit.jupiter.api.BeforeEach;
@@ -23,19 +25,17 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 class MonitorTest {
     private final Queue<Runnable> looks = new ArrayDeque<>();
-    private final List<Set<Integer>> savedTracks = new ArrayList<>();
+    private final Queue<Runnable> graces = new ArrayDeque<>();
+    private final List<String> savedTracks = new ArrayList<>();
     private final CompletableFuture<String> saving = new CompletableFuture<>();
     private final MetricRegistry metrics = new MetricRegistry();
-    private final GroupInfo pair = group(1, 2);
+    private final GroupInfo pair = new GroupInfo(new Attempt(1, 0), 2, "", Duration.ofMinutes(30), "traces");
+    private final Traces.Store store = (group, tracks) -> {
+        savedTracks.add(tracks.stream().map(Arrays::toString).collect(Collectors.joining()));
+        return saving;
+    };
     private boolean hasTasks = true;
-    private final Monitor monitor = new Monitor(
-            3,
-            attempt -> hasTasks,
-            (group, tracks) -> {
-                savedTracks.add(tracks.keySet());
-                return saving;
-            },
-            looks::add);
+    private final Monitor monitor = new Monitor(3, attempt -> hasTasks, new Traces(store, graces::add), looks::add);
 
     @BeforeEach
     void registerMetrics() {
@@ -63,11 +63,11 @@ class MonitorTest {
         note(inCall(pair, 0, 2), inCall(pair, 0, 5), inCall(pair, 0, 3), ended(pair, 0, 1, 6), inCall(pair, 0, 9));
         note(ended(pair, 1, 4, 3), ended(pair, 1, 4, 3));
 
-        assertThat(count("allReduce.calls")).isEqualTo(9);
-        assertThat(count("allReduce.bytes")).isEqualTo(72);
-        assertThat(count("allReduce.nanos")).isEqualTo(9 * SECOND);
-        assertThat(count("waitingNanos")).isEqualTo(9 * SECOND);
-        assertThat(count("workingNanos")).isEqualTo(5 * SECOND);
+        assertThat(count("calls.allReduce.count")).isEqualTo(9);
+        assertThat(count("calls.allReduce.bytes")).isEqualTo(72);
+        assertThat(count("calls.allReduce.nanos")).isEqualTo(9 * SECOND);
+        assertThat(count("ranks.waitingNanos")).isEqualTo(9 * SECOND);
+        assertThat(count("ranks.workingNanos")).isEqualTo(5 * SECOND);
         assertThat(count("groups.completed")).isOne();
     }
 
@@ -81,8 +81,8 @@ class MonitorTest {
 
     @Test
     void aGroupWhoseTasksHaveGoneFailsAndItsTraceIsSavedAsFarAsItCame() {
-        var unused = monitor.note(ended(pair, 0, 0, 1), new byte[1]);
-        note(inCall(pair, 1, 1));
+        note(ended(pair, 0, 0, 1), inCall(pair, 1, 1));
+        assertThat(addTrack(0)).isDone();
         looks.remove().run();
         hasTasks = false;
         looks.remove().run();
@@ -91,21 +91,39 @@ class MonitorTest {
         looks.remove().run();
 
         assertThat(view().failure()).get().asString().startsWith("The task of rank 1 ended without a word");
-        assertThat(savedTracks).containsExactly(Set.of(0));
         assertThat(looks).isEmpty();
+        graces.remove().run();
+        assertThat(savedTracks).containsExactly("[0]");
+
+        note(ended(pair, 1, 0, 1));
+        assertThat(view().state()).as("after a very late report").isEqualTo(State.COMPLETED);
     }
 
     @Test
-    void theLastRankIsAnsweredOnceTheTraceIsSaved() {
-        assertThat(monitor.note(ended(pair, 1, 0, 1), new byte[1])).isDone();
-        CompletableFuture<?> last = monitor.note(ended(pair, 0, 0, 1), new byte[1]);
-        assertThat(last).isNotDone();
+    void theLastRankAndTheApplicationsEndWaitUntilTheTraceIsSaved() {
+        note(ended(pair, 1, 0, 1), ended(pair, 0, 0, 1));
+        assertThat(addTrack(1)).isDone();
+        List<CompletableFuture<?>> waiting = List.of(addTrack(0), monitor.saveTraces());
+        assertThat(waiting).noneMatch(CompletableFuture::isDone);
+
+        saving.complete("a file");
+        graces.remove().run();
+
+        assertThat(waiting).allMatch(CompletableFuture::isDone);
+        assertThat(view().trace()).contains("a file");
+        assertThat(savedTracks).containsExactly("[0][1]");
+    }
+
+    @Test
+    void everyRankOfAFailedGroupWaitsUntilTheTraceIsSaved() {
+        note(failed(pair, 1, "the cause"));
+        CompletableFuture<?> first = addTrack(1);
+        assertThat(first).isNotDone();
 
         saving.complete("a file");
 
-        assertThat(last).isDone();
-        assertThat(view().trace()).contains("a file");
-        assertThat(savedTracks).containsExactly(Set.of(0, 1));
+        assertThat(addTrack(0)).isDone();
+        assertThat(first).isDone();
     }
 
     @Test
@@ -160,8 +178,12 @@ class MonitorTest {
 
     private void note(RankReport... reports) {
         for (RankReport report : reports) {
-            assertThat(monitor.note(report, new byte[0])).isDone();
+            monitor.note(report);
         }
+    }
+
+    private CompletableFuture<?> addTrack(int rank) {
+        return monitor.addTrack(pair.attempt(), rank, new byte[] {(byte) rank});
     }
 
     private GroupView view() {

@@ -62,8 +62,9 @@ class TrackTest {
                 events(List.of(call(100, 500), call(200, 750)), 0, "X").get(1);
 
         assertThat(second.toString()).isEqualTo("""
-                {"ph":"X","name":"recv","pid":1,"tid":1001,"ts":0.5,"dur":0.25,"args":{"call":"recv from rank 0 (tag 7)",\
-                "group":"a \\"b\\"","backend":"cpu","bytes":8,"state":"completed","queued_us":0.3}}""");
+                {"ph":"X","name":"recv","pid":1,"tid":1001,"ts":0.5,"dur":0.25,"args":{"rank":1,\
+                "call":"recv from rank 0 (tag 7)","group":"a \\"b\\"","backend":"cpu",\
+                "bytes":8,"state":"completed","queued_us":0.3}}""");
     }
 
     @Example

@@ -1,0 +1,55 @@
+package io.lockstep.spark.internal.task;
+
+import io.lockstep.internal.Daemons;
+import io.lockstep.internal.call.PastCall;
+import io.lockstep.spark.internal.monitor.RankReport;
+import io.lockstep.spark.internal.monitor.Track;
+import io.lockstep.spark.internal.rendezvous.Driver;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Supplier;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.TaskContext;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Makes and sends a rank's track of the trace on a thread of its own, where it can neither fail nor block the task. */
+final class TrackSender {
+    private static final Logger LOG = LoggerFactory.getLogger(TrackSender.class);
+    private static final Duration LONGEST_WAIT = Duration.ofSeconds(10);
+    private static final Duration POLL = Duration.ofMillis(5);
+
+    private final Instant origin = Instant.ofEpochMilli(SparkEnv.get().conf().getLong("spark.app.startTime", 0));
+    private volatile CompletableFuture<?> sending = CompletableFuture.completedFuture(true);
+    private boolean hasWaited;
+
+    void start(Driver driver, RankReport last, Supplier<List<PastCall>> calls) {
+        Instant now = Instant.now();
+        sending = CompletableFuture.runAsync(
+                        () -> driver.handIn(last, Track.of(last, calls.get(), origin, now)),
+                        job -> Daemons.named("trace").newThread(job).start())
+                .whenComplete((sent, error) -> {
+                    if (error != null) {
+                        LOG.warn(
+                                "The trace of stage {} may lack a rank: {}",
+                                last.group().attempt(),
+                                error.toString());
+                    }
+                });
+    }
+
+    /** On the task's thread: holds its end back, so that the trace is there when the action returns or throws. */
+    void await(TaskContext task) {
+        long start = System.nanoTime();
+        while (!hasWaited
+                && !sending.isDone()
+                && !task.isInterrupted()
+                && System.nanoTime() - start < LONGEST_WAIT.toNanos()) {
+            LockSupport.parkNanos(POLL.toNanos());
+        }
+        hasWaited = true;
+    }
+}
