@@ -62,4 +62,20 @@
       <scope>test</scope>
     </dependency>
   </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <excludes>
+            <!-- To save time, this runs only when it is named, as it is in CI. -->
+            <exclude>**/VendorGapsTest.java</exclude>
+            <!-- Surefire's default, which a list replaces. -->
+            <exclude>**/*$*</exclude>
+          </excludes>
+        </configuration>
+      </plugin>
+    </plugins>
+  </build>
 </project>
