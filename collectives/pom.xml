@@ -68,6 +68,8 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
+          <!-- Tests of faults log warnings that would alarm a reader. They go to target/surefire-reports. -->
+          <redirectTestOutputToFile>true</redirectTestOutputToFile>
           <excludes>
             <!-- To save time, this runs only when it is named, as it is in CI. -->
             <exclude>**/VendorGapsTest.java</exclude>

@@ -1,6 +1,10 @@
 package io.lockstep;
 
-/** What one rank's calls of one kind add up to. Immutable. */
+/**
+ * What one rank's calls of one kind add up to. Immutable.
+ *
+ * <p>Only Lockstep implements this interface, and it may gain methods.
+ */
 public interface CallTotals {
     /** Returns how many have finished, well or not. */
     long calls();

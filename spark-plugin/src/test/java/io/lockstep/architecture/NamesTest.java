@@ -2,6 +2,7 @@ package io.lockstep.architecture;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.codahale.metrics.MetricRegistry;
 import io.lockstep.CallRecord;
 import io.lockstep.CallTotals;
 import io.lockstep.CollectiveException;
@@ -16,6 +17,7 @@ import io.lockstep.internal.cpu.CpuOptions;
 import io.lockstep.spark.Lockstep;
 import io.lockstep.spark.RankedDataset;
 import io.lockstep.spark.Reduction;
+import io.lockstep.spark.internal.monitor.Monitor;
 import io.lockstep.spark.internal.settings.Settings;
 import java.io.IOException;
 import java.lang.reflect.Method;
@@ -63,7 +65,9 @@ class NamesTest {
             """;
 
     @Test
-    void theListHasEverySettingOptionPropertyVariableAndFlag() throws IOException {
+    void theListHasEverySettingOptionPropertyVariableFlagAndMetric() throws IOException {
+        MetricRegistry metrics = new MetricRegistry();
+        Monitor.of(null, 1).registerMetrics(metrics);
         List<String> names = Stream.of(
                         Settings.ALL.stream().map(setting -> "setting " + setting.key()),
                         CpuOptions.KEYS.stream().map(key -> "option " + key),
@@ -72,6 +76,7 @@ class NamesTest {
                         found("variable", "setup.py", "\"(LOCKSTEP_\\w+)\""),
                         found("variable", "examples/run", "\\$\\{(LOCKSTEP_\\w+)"),
                         flagsOfTheJar(),
+                        metrics.getNames().stream().map(name -> "metric " + name),
                         found("example", "examples/src/main/java", "name = \"examples/run (\\w+)\""),
                         found("example flag", "examples/src/main/java", "names = \"(-[\\w-]+)\""))
                 .flatMap(Function.identity())

@@ -7,7 +7,9 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
-/** The latest calls of a group and its subgroups. Entries are used again, so a call allocates nothing. Not thread-safe. */
+/**
+ * The latest calls of a group and its subgroups. Entries are used again, so a call allocates nothing. Not thread-safe.
+ */
 final class CallRing {
     private final Instant start = Instant.now();
     private final long startNanos = System.nanoTime();

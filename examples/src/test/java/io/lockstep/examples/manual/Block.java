@@ -5,7 +5,9 @@ import java.util.Optional;
 import org.commonmark.node.FencedCodeBlock;
 import org.commonmark.node.Image;
 
-/** A fenced block. Its label is a language, then perhaps a mode and that mode's arguments, which GitHub does not show. */
+/**
+ * A fenced block. Its label is a language, then perhaps a mode and that mode's arguments, which GitHub does not show.
+ */
 record Block(Page page, FencedCodeBlock fence) {
     static final String OUTPUT = "text output";
 

@@ -23,7 +23,9 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** Compiles and runs the manual's Java, as {@link Program} describes. {@code -Dpictures.redraw} rewrites the pictures. */
+/**
+ * Compiles and runs the manual's Java, as {@link Program} describes. {@code -Dpictures.redraw} rewrites the pictures.
+ */
 class JavaBlocksTest {
     private final ByteArrayOutputStream printed = new ByteArrayOutputStream();
 

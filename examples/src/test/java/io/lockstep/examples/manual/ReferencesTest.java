@@ -29,7 +29,10 @@ import org.w3c.dom.Node;
 import org.w3c.dom.NodeList;
 import org.xml.sax.InputSource;
 
-/** Checks that what the manual names exists. {@link JavaBlocksTest} runs its Java, and test_manual.py its Python and Scala. */
+/**
+ * Checks that what the manual names exists. {@link JavaBlocksTest} runs its Java, and test_manual.py its Python and
+ * Scala.
+ */
 class ReferencesTest {
     private static final Set<String> LABELS = Set.of("python", "scala", "sh", "xml", "text", Block.OUTPUT);
     private static final Set<String> RUN = Set.of("java", "python", "scala");

@@ -15,7 +15,10 @@ import org.apache.spark.scheduler.TaskSetManager;
 import org.apache.spark.scheduler.cluster.CoarseGrainedSchedulerBackend;
 import scala.Option;
 
-/** Asks the scheduler about the tasks of a stage attempt. Unlike a listener's events, its answers are never late or lost. */
+/**
+ * Asks the scheduler about the tasks of a stage attempt. Unlike a listener's events, its answers are never late or
+ * lost.
+ */
 public record Attempt(int stageId, int number) implements Serializable {
     public static Attempt of(TaskContext task) {
         return new Attempt(task.stageId(), task.stageAttemptNumber());

@@ -104,7 +104,7 @@ public final class RetryWatch extends SparkListener {
     private void cancel(StageInfo stage, String why) {
         spark.cancelStage(
                 stage.stageId(),
-                "since its " + stage.numTasks() + " ranks cannot run again " + why + ". It began with: "
+                "its " + stage.numTasks() + " ranks cannot run again " + why + ". It began with: "
                         + firstFailures.getOrDefault(stage.stageId(), "a lost executor"));
     }
 }

@@ -18,7 +18,9 @@ import java.util.List;
 import java.util.Locale;
 import java.util.zip.GZIPOutputStream;
 
-/** One rank's calls as events of a Chrome trace. The rank writes them, so that the driver has only to join the tracks. */
+/**
+ * One rank's calls as events of a Chrome trace. The rank writes them, so that the driver has only to join the tracks.
+ */
 public final class Track {
     private static final int MOST_CALLS_OF_A_RANK = 1 << 17;
     private static final int MOST_CALLS_OF_A_GROUP = 1 << 20;
@@ -77,7 +79,9 @@ public final class Track {
         end();
     }
 
-    /** Slices of a track may nest but not cross. So a call that was issued during another starts where that one ends. */
+    /**
+     * Slices of a track may nest but not cross. So a call that was issued during another starts where that one ends.
+     */
     private void writeCalls(List<PastCall> calls, Instant now) throws IOException {
         Deque<Slice> outermost = new ArrayDeque<>();
         Comparator<PastCall> byEnd =

@@ -6,7 +6,10 @@ import java.util.concurrent.CompletionStage;
 import java.util.concurrent.locks.LockSupport;
 import org.apache.spark.TaskContext;
 
-/** Notices that a task is killed. Spark only raises a flag, which neither a call in native code nor a sleeping rank sees. */
+/**
+ * Notices that a task is killed. Spark only raises a flag, which neither a call in native code nor a sleeping rank
+ * sees.
+ */
 final class KillWatcher {
     private static final Duration POLL = Duration.ofMillis(20);
 

@@ -51,7 +51,10 @@ final class Whereabouts {
         return told;
     }
 
-    /** Spark hears of a lost executor first, and its error for that says nothing of the others. The lowest of them tells. */
+    /**
+     * Spark hears of a lost executor first, and its error for that says nothing of the others. The lowest of them
+     * tells.
+     */
     private void warnOfLostRanks(List<@Nullable String> places) {
         boolean isLowest = places.stream().takeWhile(Objects::isNull).count() == group.rank();
         if (isLowest && places.stream().anyMatch(Objects::isNull)) {

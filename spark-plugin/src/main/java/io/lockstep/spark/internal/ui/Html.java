@@ -6,7 +6,9 @@ import java.util.List;
 import java.util.stream.Collectors;
 import org.apache.commons.text.StringEscapeUtils;
 
-/** Markup. Whatever goes into an element or an attribute is escaped unless it is markup itself, so none can be missed. */
+/**
+ * Markup. Whatever goes into an element or an attribute is escaped unless it is markup itself, so none can be missed.
+ */
 final class Html {
     static final Html NOTHING = new Html("");
 
