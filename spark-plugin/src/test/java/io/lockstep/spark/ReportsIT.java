@@ -3,11 +3,13 @@ package io.lockstep.spark;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.awaitility.Awaitility.await;
 
 import io.lockstep.ProcessGroup;
 import io.lockstep.spark.testing.OwnBarrier;
 import io.lockstep.spark.testing.Sessions;
+import java.io.IOException;
 import java.io.InputStream;
 import java.net.URI;
 import java.util.Map;
@@ -19,6 +21,8 @@ import org.apache.spark.util.TaskCompletionListener;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What the tab says of tasks that end in odd ways. {@link CollectivesTabIT} has the usual ones, in a browser. */
 @Order(Sessions.OWN_CONTEXT)
@@ -49,6 +53,27 @@ class ReportsIT {
         assertTabHas(spark, ">failed<", "&lt;late&gt;");
     }
 
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void theExceptionOfARankThatLeftIsTheCauseThoughItComesSecond(boolean leavesASubgroup) {
+        SparkSession spark = Sessions.on("local[2]", WITH_TAB);
+        String tab = tabOf(spark);
+
+        assertThatThrownBy(OwnBarrier.of(spark, 2, rank -> {
+                    ProcessGroup group = leavesASubgroup ? Lockstep.group().split(0, 0) : Lockstep.group();
+                    if (rank == 1) {
+                        group.close();
+                        await().until(() -> read(tab).contains(" left the group "));
+                        throw new IllegalStateException("the real cause");
+                    }
+                    Lockstep.group().abort(catchThrowable(group::barrier).getMessage());
+                    return rank;
+                })::collect)
+                .hasMessageContaining("the real cause");
+
+        assertTabHas(spark, ">failed<", "the real cause");
+    }
+
     @Test
     void anExecutorsFirstGroupSaysWhyItCouldNotOpen() {
         SparkSession spark = Sessions.withExecutors("local-cluster[1,1,1024]", WITH_TAB);
@@ -60,7 +85,7 @@ class ReportsIT {
     }
 
     @Test
-    void aTaskThatOutlivesItsContextSaysNothingToTheNext() {
+    void aTaskThatOutlivesItsContextSaysNothingToTheNext() throws InterruptedException {
         var old = OwnBarrier.of(Sessions.on("local[1]", Map.of()), 1, rank -> {
             TaskContext.get().addTaskCompletionListener((TaskCompletionListener) task -> ENDED.release());
             Lockstep.group().close();
@@ -69,10 +94,10 @@ class ReportsIT {
             throw new IllegalStateException("from the old context");
         });
         var unused = CompletableFuture.runAsync(old::collect);
-        OPENED.acquireUninterruptibly();
+        OPENED.acquire();
         SparkSession spark = Sessions.on("local[1]", WITH_TAB);
         MAY_END.release();
-        ENDED.acquireUninterruptibly();
+        ENDED.acquire();
 
         Lockstep.run(spark, 1, ProcessGroup::rank);
 
@@ -80,11 +105,16 @@ class ReportsIT {
     }
 
     private static void assertTabHas(SparkSession spark, String... texts) {
-        URI tab = URI.create(spark.sparkContext().uiWebUrl().get() + "/lockstep/");
-        await().untilAsserted(() -> {
-            try (InputStream page = tab.toURL().openStream()) {
-                assertThat(new String(page.readAllBytes(), UTF_8)).contains(texts);
-            }
-        });
+        await().untilAsserted(() -> assertThat(read(tabOf(spark))).contains(texts));
+    }
+
+    private static String tabOf(SparkSession spark) {
+        return spark.sparkContext().uiWebUrl().get() + "/lockstep/";
+    }
+
+    private static String read(String address) throws IOException {
+        try (InputStream page = URI.create(address).toURL().openStream()) {
+            return new String(page.readAllBytes(), UTF_8);
+        }
     }
 }

@@ -25,8 +25,8 @@ public final class Monitor {
     private static final Duration POLL = Duration.ofSeconds(1);
     // About 20 MB.
     private static final int MOST_RANKS_RETAINED = 20_000;
-    // For the tracks of killed tasks, which do not wait to hand them in.
-    private static final Duration TRACE_GRACE = Duration.ofSeconds(10);
+    // For tracks that are late, and less than the tasks wait for the file.
+    private static final Duration TRACE_GRACE = Duration.ofSeconds(7);
 
     private final int groupsRetained;
     private final Predicate<Attempt> hasTasks;
@@ -63,7 +63,11 @@ public final class Monitor {
         WatchedGroup group = groups.computeIfAbsent(report.group().attempt(), attempt -> watch(report, now));
         Optional<RankReport> before = group.latestOf(report.rank());
         if (before.isPresent() && (before.get().isLast() || before.get().ageNanos() > report.ageNanos())) {
+            group.noteFailure(report.failure());
             return;
+        }
+        if (report.failure() != null && group.state() != State.FAILED) {
+            traces.saveSoon(group.info());
         }
         counters.advance(before, report);
         group.note(report, now);
@@ -114,7 +118,7 @@ public final class Monitor {
         if (!group.hasEnded()) {
             group.end();
             (group.state() == State.FAILED ? failed : completed).inc();
-            traces.noteEnded(group.info());
+            traces.saveSoon(group.info());
             retain(group);
         }
     }

@@ -62,12 +62,15 @@ public final class TraceFiles implements Traces.Store {
                             : "_" + spark.applicationAttemptId().get());
             Path file = system.makeQualified(
                     new Path(group.traceFolder(), application + "-stage-" + group.attempt() + ".json"));
+            // A rank that reports after its group was forgotten must not replace the whole with a part.
+            if (system.exists(file)) {
+                return file.toString();
+            }
             Path draft = file.suffix(".inprogress");
             try (OutputStream out = system.create(draft)) {
                 join(tracks, out);
             }
-            // A rank that reports after its group was forgotten must not replace the whole with a part.
-            if (system.exists(file) || !system.rename(draft, file)) {
+            if (!system.rename(draft, file)) {
                 throw new IOException("cannot rename " + draft + " to " + file);
             }
             LOG.info("Wrote the trace of stage {} to {}", group.attempt(), file);

@@ -10,7 +10,7 @@ import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 
-/** The traces that are not saved yet. One is saved when it has all its tracks, or a while after its group's end. */
+/** Traces not yet saved. One is saved when it has all its tracks, or soon after its group fails or ends. */
 final class Traces {
     private final Store store;
     private final Executor afterGrace;
@@ -57,7 +57,7 @@ final class Traces {
         return CompletableFuture.completedFuture(true);
     }
 
-    void noteEnded(GroupInfo group) {
+    void saveSoon(GroupInfo group) {
         if (group.isTraced()) {
             afterGrace.execute(() -> save(group.attempt()));
         }

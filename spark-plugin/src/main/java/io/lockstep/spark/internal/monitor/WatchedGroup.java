@@ -36,8 +36,12 @@ final class WatchedGroup {
 
     void note(RankReport report, Instant now) {
         ranksEnded += report.isLast() ? 1 : 0;
-        failure = failure == null ? report.failure() : failure;
+        noteFailure(report.failure());
         ranks.put(report.rank(), new Heard(withoutCopiesOfText(report), now));
+    }
+
+    void noteFailure(@Nullable String told) {
+        failure = failure == null || Departure.isExplained(failure, told) ? told : failure;
     }
 
     private RankReport withoutCopiesOfText(RankReport report) {

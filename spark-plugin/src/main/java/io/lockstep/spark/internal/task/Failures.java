@@ -1,6 +1,7 @@
 package io.lockstep.spark.internal.task;
 
 import io.lockstep.CollectiveException;
+import io.lockstep.spark.internal.monitor.Departure;
 import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
@@ -16,7 +17,6 @@ public final class Failures {
     private static final Duration HEAD_START = Duration.ofMillis(400);
     // A rank that has left a subgroup but still runs may be unwinding from an exception.
     private static final Duration TIME_TO_UNWIND = Duration.ofSeconds(5);
-    private static final String LEFT = " left the group while ";
     private static final Duration POLL = Duration.ofMillis(5);
 
     private Failures() {}
@@ -74,7 +74,7 @@ public final class Failures {
         if (culprit == task.partitionId()) {
             return Duration.ZERO;
         }
-        boolean unwinds = String.valueOf(failure.getMessage()).contains(LEFT) && TaskGroups.isHeardFrom(task, culprit);
+        boolean unwinds = Departure.isToldBy(failure.getMessage()) && TaskGroups.isHeardFrom(task, culprit);
         return unwinds ? TIME_TO_UNWIND : HEAD_START;
     }
 

@@ -7,6 +7,7 @@ import io.lockstep.internal.cpu.CpuOptions;
 import io.lockstep.internal.group.Internals;
 import io.lockstep.spark.internal.cluster.Attempt;
 import io.lockstep.spark.internal.monitor.Counters;
+import io.lockstep.spark.internal.monitor.Departure;
 import io.lockstep.spark.internal.monitor.GroupInfo;
 import io.lockstep.spark.internal.monitor.RankReport;
 import io.lockstep.spark.internal.monitor.Track;
@@ -79,9 +80,9 @@ final class Reporter {
         track.await(task);
     }
 
-    /** The group does not know of it if the task had closed it. */
+    /** The group does not know of it if the task had closed it. What a killed task throws is no cause. */
     void reportThrown(Throwable error) {
-        report(true, name() + " failed: " + Failures.describe(error));
+        report(true, task.isInterrupted() ? null : name() + " failed: " + Failures.describe(error));
         track.await(task);
     }
 
@@ -90,16 +91,19 @@ final class Reporter {
     }
 
     private synchronized void report(boolean isLast, @Nullable String ownFailure) {
-        if (latest.filter(RankReport::isLast).isPresent() || driver.isEmpty()) {
+        boolean hadEnded = latest.filter(RankReport::isLast).isPresent();
+        String known = isLast ? failureOfGroup().orElse(null) : null;
+        boolean explains = Departure.isExplained(known, ownFailure);
+        if (driver.isEmpty() || (hadEnded && !explains)) {
             return;
         }
         try {
-            String failure = isLast ? failureOfGroup().orElse(ownFailure) : null;
+            String failure = known == null || explains ? ownFailure : known;
             RankReport report = snapshot(isLast, StringUtils.abbreviate(failure, LONGEST_FAILURE));
             Counters.OF_THIS_EXECUTOR.advance(latest, report);
             latest = Optional.of(report);
             driver.get().report(report);
-            if (isLast && info.isTraced()) {
+            if (isLast && !hadEnded && info.isTraced()) {
                 Optional<History> history = group.map(Internals::historyOf);
                 track.start(
                         driver.get(),

@@ -80,6 +80,18 @@ class MonitorTest {
     }
 
     @Test
+    void theTraceOfAFailedGroupDoesNotWaitForAFrozenRank() {
+        note(failed(pair, 0, "rank 1 has not arrived"));
+        CompletableFuture<?> survivor = addTrack(0);
+        saving.complete("a file");
+
+        graces.remove().run();
+
+        assertThat(survivor).isDone();
+        assertThat(savedTracks).containsExactly("[0]");
+    }
+
+    @Test
     void aGroupWhoseTasksHaveGoneFailsAndItsTraceIsSavedAsFarAsItCame() {
         note(ended(pair, 0, 0, 1), inCall(pair, 1, 1));
         assertThat(addTrack(0)).isDone();
