@@ -6,6 +6,10 @@ import java.util.concurrent.ThreadFactory;
 public final class Daemons {
     private Daemons() {}
 
+    public static void start(String job, Runnable task) {
+        named(job).newThread(task).start();
+    }
+
     public static ThreadFactory named(String job) {
         return task -> {
             Thread thread = new Thread(task, "lockstep-" + job);

@@ -48,7 +48,7 @@ final class SelfTestRank implements Callable<Integer> {
     public Integer call() throws IOException {
         // The test is meant to meet the gaps that would be logged.
         OUR_LOGS.setLevel(Level.WARNING);
-        Daemons.named("orphan").newThread(SelfTestRank::endWithParent).start();
+        Daemons.start("orphan", SelfTestRank::endWithParent);
         ProcessGroup group;
         try {
             group = builder().open();

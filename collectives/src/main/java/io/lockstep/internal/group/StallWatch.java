@@ -45,7 +45,7 @@ final class StallWatch {
         if (!stopped) {
             timer = new CompletableFuture<>();
             var unused = timer.completeOnTimeout(true, patienceNanos / 2, TimeUnit.NANOSECONDS)
-                    .thenRun(() -> Daemons.named("stall").newThread(this::look).start());
+                    .thenRun(() -> Daemons.start("stall", this::look));
         }
     }
 

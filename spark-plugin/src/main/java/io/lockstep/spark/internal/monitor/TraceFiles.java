@@ -48,9 +48,7 @@ public final class TraceFiles implements Traces.Store {
         if (tracks.isEmpty()) {
             return CompletableFuture.completedFuture("not written: no rank lived to send its calls");
         }
-        return CompletableFuture.supplyAsync(
-                () -> saveNow(group, tracks),
-                job -> Daemons.named("trace").newThread(job).start());
+        return CompletableFuture.supplyAsync(() -> saveNow(group, tracks), job -> Daemons.start("trace", job));
     }
 
     private String saveNow(GroupInfo group, Collection<byte[]> tracks) {

@@ -6,7 +6,6 @@ import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
-import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
@@ -17,7 +16,6 @@ public final class Failures {
     private static final Duration HEAD_START = Duration.ofMillis(400);
     // A rank that has left a subgroup but still runs may be unwinding from an exception.
     private static final Duration TIME_TO_UNWIND = Duration.ofSeconds(5);
-    private static final Duration POLL = Duration.ofMillis(5);
 
     private Failures() {}
 
@@ -63,10 +61,7 @@ public final class Failures {
                 .map(cause -> cause instanceof CollectiveException failure ? headStart(task, failure) : Duration.ZERO)
                 .max(Comparator.naturalOrder())
                 .orElse(Duration.ZERO);
-        long start = System.nanoTime();
-        while (!task.isInterrupted() && System.nanoTime() - start < hold.toNanos()) {
-            LockSupport.parkNanos(POLL.toNanos());
-        }
+        Hold.until(task, hold, () -> false);
     }
 
     private static Duration headStart(TaskContext task, CollectiveException failure) {

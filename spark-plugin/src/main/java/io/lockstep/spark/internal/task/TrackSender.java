@@ -9,7 +9,6 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
@@ -20,7 +19,6 @@ import org.slf4j.LoggerFactory;
 final class TrackSender {
     private static final Logger LOG = LoggerFactory.getLogger(TrackSender.class);
     private static final Duration LONGEST_WAIT = Duration.ofSeconds(10);
-    private static final Duration POLL = Duration.ofMillis(5);
 
     private final Instant origin = Instant.ofEpochMilli(SparkEnv.get().conf().getLong("spark.app.startTime", 0));
     private volatile CompletableFuture<?> sending = CompletableFuture.completedFuture(true);
@@ -30,7 +28,7 @@ final class TrackSender {
         Instant now = Instant.now();
         sending = CompletableFuture.runAsync(
                         () -> driver.handIn(last, Track.of(last, calls.get(), origin, now)),
-                        job -> Daemons.named("trace").newThread(job).start())
+                        job -> Daemons.start("trace", job))
                 .whenComplete((sent, error) -> {
                     if (error != null) {
                         LOG.warn(
@@ -43,13 +41,7 @@ final class TrackSender {
 
     /** On the task's thread: holds its end back, so that the trace is there when the action returns or throws. */
     void await(TaskContext task) {
-        long start = System.nanoTime();
-        while (!hasWaited
-                && !sending.isDone()
-                && !task.isInterrupted()
-                && System.nanoTime() - start < LONGEST_WAIT.toNanos()) {
-            LockSupport.parkNanos(POLL.toNanos());
-        }
+        Hold.until(task, LONGEST_WAIT, () -> hasWaited || sending.isDone());
         hasWaited = true;
     }
 }

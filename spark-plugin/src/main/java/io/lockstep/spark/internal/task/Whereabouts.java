@@ -2,6 +2,7 @@ package io.lockstep.spark.internal.task;
 
 import io.lockstep.ProcessGroup;
 import io.lockstep.internal.group.Internals;
+import io.lockstep.spark.internal.monitor.RankNumbers;
 import io.lockstep.spark.internal.rendezvous.Driver;
 import io.lockstep.spark.internal.rendezvous.DriverRendezvous;
 import java.util.ArrayList;
@@ -84,8 +85,6 @@ final class Whereabouts {
         if (ranks.size() == 1) {
             return "rank " + ranks.get(0) + " was";
         }
-        String first = ranks.stream().limit(MOST_NAMED).map(String::valueOf).collect(Collectors.joining(", "));
-        return "ranks " + first + (ranks.size() > MOST_NAMED ? " and " + (ranks.size() - MOST_NAMED) + " more" : "")
-                + " were";
+        return "ranks " + RankNumbers.of(ranks, MOST_NAMED) + " were";
     }
 }

@@ -1,8 +1,8 @@
 package io.lockstep.spark.internal.ui;
 
+import io.lockstep.spark.internal.monitor.RankNumbers;
 import java.util.Collection;
 import java.util.Locale;
-import java.util.stream.Collectors;
 import org.apache.spark.ui.UIUtils;
 import org.apache.spark.util.Utils;
 
@@ -43,10 +43,6 @@ final class Formats {
 
     /** As in "Ranks 0, 1, 3". */
     static String ranks(Collection<Integer> ranks) {
-        String named =
-                ranks.stream().limit(MOST_RANKS_NAMED).map(String::valueOf).collect(Collectors.joining(", "));
-        return (ranks.size() == 1 ? "Rank " : "Ranks ")
-                + named
-                + (ranks.size() > MOST_RANKS_NAMED ? " and " + (ranks.size() - MOST_RANKS_NAMED) + " more" : "");
+        return (ranks.size() == 1 ? "Rank " : "Ranks ") + RankNumbers.of(ranks, MOST_RANKS_NAMED);
     }
 }
