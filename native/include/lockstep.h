@@ -98,12 +98,27 @@ typedef struct {
   uint64_t label;         /* up to 8 letters that all ranks must agree on, such as the device type */
 } lockstep_call;
 
+/* What a vote makes of ranks whose calls differ. */
+typedef enum {
+  LOCKSTEP_STRICT,    /* the group fails */
+  LOCKSTEP_TENTATIVE, /* `agreed` becomes 0 */
+  LOCKSTEP_ABSTAIN    /* likewise, and this rank counts as having no calls: they only describe it in errors */
+} lockstep_vote_mode;
+
+/* What the ranks settle while they compare calls that another back end will run. Either all are strict, or none. */
+typedef struct {
+  int32_t mode;
+  int32_t agreed;  /* written: whether all ranks have the same calls */
+  int64_t least;   /* becomes the least of all ranks' */
+  uint64_t any[3]; /* each bit becomes 1 if any rank's is */
+} lockstep_vote;
+
 /* Calls that run in order, and whose small payloads travel together. */
 typedef struct {
   lockstep_group* group;
   int64_t call_count;
   const lockstep_call* calls;
-  int64_t signatures_only; /* compare the calls among ranks, and touch no data: another back end will run them */
+  lockstep_vote* vote; /* if it is not null, the calls are only compared, and no data is touched */
 } lockstep_request;
 
 typedef enum {

@@ -60,7 +60,7 @@ int32_t lockstep_group_connect(lockstep_group* group, const void* cards) {
 
 int32_t lockstep_run(const lockstep_request* request) {
   return guarded([&] {
-    request->group->run({request->calls, static_cast<size_t>(request->call_count)}, request->signatures_only != 0);
+    request->group->run({request->calls, static_cast<size_t>(request->call_count)}, request->vote);
   });
 }
 

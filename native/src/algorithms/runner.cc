@@ -67,6 +67,33 @@ const std::vector<Gossip::Record>& Runner::agree(const Gossip::Header& header, s
   return records;
 }
 
+void Runner::vote(std::span<const lockstep_call> calls, lockstep_vote& vote) {
+  // With the header, this fits one cell of a shared-memory link.
+  struct Ballot {
+    int64_t least;
+    std::array<uint64_t, 3> any;
+  };
+  Gossip::Header header = sign(calls.first(vote.mode == LOCKSTEP_ABSTAIN ? 0 : calls.size()));
+  header.size = sizeof(Ballot);
+  store(gossip_.payload_space().data(), Ballot{vote.least, std::to_array(vote.any)});
+  context_.exchange.begin_call();
+  const std::vector<Gossip::Record>& records = gossip_.spread(header);
+  vote.agreed = signatures_agree(records) ? 1 : 0;
+  if (vote.agreed == 0 && vote.mode == LOCKSTEP_STRICT) {
+    explain_mismatch(context_, calls);
+  }
+  for (const Gossip::Record& record : records) {
+    if (record.payload.size() != sizeof(Ballot)) {
+      throw Error(text("rank ", record.header.rank, " sent a vote that makes no sense"), record.header.rank);
+    }
+    const auto ballot = load<Ballot>(record.payload.data());
+    vote.least = std::min(vote.least, ballot.least);
+    for (size_t word = 0; word < ballot.any.size(); ++word) {
+      vote.any[word] |= ballot.any[word];
+    }
+  }
+}
+
 // A small call is little but these steps, so they are compiled as one.
 [[gnu::flatten]] void Runner::run(std::span<const lockstep_call> calls, bool is_sent) {
   // The first round checks all the calls, so that none runs unless all agree.

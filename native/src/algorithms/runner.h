@@ -17,7 +17,7 @@ class Runner {
 
   // `is_sent` is for a lone call whose record has gone out already.
   void run(std::span<const lockstep_call> calls, bool is_sent = false);
-  void compare_signatures(std::span<const lockstep_call> calls) { agree(sign(calls), calls, false); }
+  void vote(std::span<const lockstep_call> calls, lockstep_vote& vote);
 
  private:
   [[nodiscard]] Call view(const lockstep_call& call) const {

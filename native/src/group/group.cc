@@ -91,16 +91,18 @@ void Group::connect(std::vector<Card> cards) {
   }
 }
 
-void Group::run(std::span<const lockstep_call> calls, bool signatures_only) {
+void Group::run(std::span<const lockstep_call> calls, lockstep_vote* vote) {
   check_family();
   health_.check();
   if (calls.empty()) {
     return;
   }
-  connected_->mesh.control().note_entered(calls.back().sequence);
+  if (vote == nullptr || vote->mode != LOCKSTEP_ABSTAIN) {
+    connected_->mesh.control().note_entered(calls.back().sequence);
+  }
   try {
-    if (signatures_only) {
-      connected_->runner.compare_signatures(calls);
+    if (vote != nullptr) {
+      connected_->runner.vote(calls, *vote);
       return;
     }
     using enum Express::Outcome;

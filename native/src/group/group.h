@@ -20,7 +20,7 @@ class Group {
   [[nodiscard]] const Card& card() const { return card_; }
   void connect(std::vector<Card> cards);
 
-  void run(std::span<const lockstep_call> calls, bool signatures_only);
+  void run(std::span<const lockstep_call> calls, lockstep_vote* vote);
   int64_t move_mail(std::span<const lockstep_message> messages);
   void interrupt_mail() { connected_->mailbox.interrupt(); }
   void time_out(int64_t sequence, const std::string& activity, Millis waited);

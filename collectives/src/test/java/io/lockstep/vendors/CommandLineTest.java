@@ -3,7 +3,7 @@ package io.lockstep.vendors;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lockstep.internal.cli.Main;
-import io.lockstep.internal.vendor.abi.NcclApi;
+import io.lockstep.internal.device.vendor.abi.NcclApi;
 import io.lockstep.testing.ChildJvm;
 import io.lockstep.testing.Command;
 import io.lockstep.testing.Command.Outcome;

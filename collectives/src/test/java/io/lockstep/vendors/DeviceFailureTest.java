@@ -13,8 +13,8 @@ import io.lockstep.ProcessGroup;
 import io.lockstep.ReduceOp;
 import io.lockstep.Tensor;
 import io.lockstep.Work;
-import io.lockstep.internal.vendor.Vendor;
-import io.lockstep.internal.vendor.abi.AclApi;
+import io.lockstep.internal.device.vendor.Vendor;
+import io.lockstep.internal.device.vendor.abi.AclApi;
 import io.lockstep.testing.Accelerators;
 import io.lockstep.testing.Doubles;
 import io.lockstep.testing.Doubles.Fault;
@@ -57,7 +57,7 @@ class DeviceFailureTest {
         assertThat(failuresOfAllReduce(vendor, SHORT))
                 .allSatisfy(failure -> assertThat(failure).hasMessageContainingAll("allReduce #1", "timed out"));
         assertSumsAgain(vendor);
-        await().until(() -> Doubles.calls("ncclCommAbort") == 3);
+        await().until(() -> Doubles.calls("ncclCommAbort") == 6);
         assertThat(Vendor.whyStuck()).isEmpty();
     }
 

@@ -1,23 +1,23 @@
 package io.lockstep.vendors;
 
-import static io.lockstep.internal.vendor.abi.HcclApi.HCCL_DATA_TYPE_FP32;
-import static io.lockstep.internal.vendor.abi.HcclApi.HCCL_DATA_TYPE_FP64;
-import static io.lockstep.internal.vendor.abi.HcclApi.HCCL_REDUCE_SUM;
-import static io.lockstep.internal.vendor.abi.NcclApi.ncclFloat32;
-import static io.lockstep.internal.vendor.abi.NcclApi.ncclInProgress;
-import static io.lockstep.internal.vendor.abi.NcclApi.ncclSum;
+import static io.lockstep.internal.device.vendor.abi.HcclApi.HCCL_DATA_TYPE_FP32;
+import static io.lockstep.internal.device.vendor.abi.HcclApi.HCCL_DATA_TYPE_FP64;
+import static io.lockstep.internal.device.vendor.abi.HcclApi.HCCL_REDUCE_SUM;
+import static io.lockstep.internal.device.vendor.abi.NcclApi.ncclFloat32;
+import static io.lockstep.internal.device.vendor.abi.NcclApi.ncclInProgress;
+import static io.lockstep.internal.device.vendor.abi.NcclApi.ncclSum;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.sun.jna.Memory;
 import com.sun.jna.Pointer;
-import io.lockstep.internal.vendor.abi.AclApi;
-import io.lockstep.internal.vendor.abi.CudaApi;
-import io.lockstep.internal.vendor.abi.HcclApi;
-import io.lockstep.internal.vendor.abi.HipApi;
-import io.lockstep.internal.vendor.abi.NcclApi;
-import io.lockstep.internal.vendor.abi.OneCclApi;
-import io.lockstep.internal.vendor.abi.SyclShimApi;
+import io.lockstep.internal.device.vendor.abi.AclApi;
+import io.lockstep.internal.device.vendor.abi.CudaApi;
+import io.lockstep.internal.device.vendor.abi.HcclApi;
+import io.lockstep.internal.device.vendor.abi.HipApi;
+import io.lockstep.internal.device.vendor.abi.NcclApi;
+import io.lockstep.internal.device.vendor.abi.OneCclApi;
+import io.lockstep.internal.device.vendor.abi.SyclShimApi;
 import io.lockstep.testing.Doubles;
 import io.lockstep.testing.Doubles.Fault;
 import io.lockstep.testing.Doubles.Live;

@@ -1,6 +1,6 @@
 package io.lockstep.spark;
 
-import io.lockstep.internal.vendor.Vendor;
+import io.lockstep.internal.device.vendor.Vendor;
 import io.lockstep.spark.internal.device.LibraryPath;
 import io.lockstep.spark.internal.device.Resources;
 import io.lockstep.spark.internal.settings.Settings;

@@ -35,8 +35,8 @@ class LayersTest {
             spark.device
             spark.settings
             spark.compat RowsFunction cli
-            vendor guest
-            vendor.abi device group
+            device.vendor guest
+            device.vendor.abi device.driver group
             backend dispatch objects rendezvous
             cpu
             call

@@ -6,7 +6,7 @@ import static org.awaitility.Awaitility.await;
 
 import io.lockstep.DType;
 import io.lockstep.ReduceOp;
-import io.lockstep.internal.vendor.Vendor;
+import io.lockstep.internal.device.vendor.Vendor;
 import io.lockstep.spark.testing.Devices;
 import io.lockstep.spark.testing.Sessions;
 import java.time.Duration;

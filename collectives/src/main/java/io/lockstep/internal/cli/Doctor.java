@@ -2,9 +2,9 @@ package io.lockstep.internal.cli;
 
 import io.lockstep.Backends;
 import io.lockstep.Device;
-import io.lockstep.internal.device.DeviceInfo;
-import io.lockstep.internal.device.VendorException;
-import io.lockstep.internal.vendor.Vendor;
+import io.lockstep.internal.device.driver.DeviceInfo;
+import io.lockstep.internal.device.driver.VendorException;
+import io.lockstep.internal.device.vendor.Vendor;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;

@@ -1,6 +1,6 @@
 package io.lockstep.internal.cli;
 
-import io.lockstep.internal.vendor.LibraryFinder;
+import io.lockstep.internal.device.vendor.LibraryFinder;
 import picocli.CommandLine.Option;
 
 /** The option that both commands have. */

@@ -1,7 +1,7 @@
 package io.lockstep.internal.cli;
 
 import io.lockstep.Backends;
-import io.lockstep.internal.vendor.Vendor;
+import io.lockstep.internal.device.vendor.Vendor;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

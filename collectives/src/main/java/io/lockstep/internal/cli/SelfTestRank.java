@@ -5,7 +5,7 @@ import io.lockstep.ProcessGroup;
 import io.lockstep.Rendezvous;
 import io.lockstep.internal.Daemons;
 import io.lockstep.internal.cpu.CpuOptions;
-import io.lockstep.internal.vendor.ProcessEnd;
+import io.lockstep.internal.device.vendor.ProcessEnd;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.net.InetAddress;

@@ -20,7 +20,7 @@ final class AllReduceRequest {
         Descriptor descriptor = new Descriptor();
         fields = descriptor.clear(SPAN + Request.SPAN_BYTES);
         address = descriptor.address();
-        Request.putRequest(fields, address, group, 1, false);
+        Request.putRequest(fields, address, group, 1, 0);
         Request.putCall(fields, new Operation().begin(CallKind.ALL_REDUCE, 0), address + SPAN, 1, address + SPAN, 1, 0);
     }
 

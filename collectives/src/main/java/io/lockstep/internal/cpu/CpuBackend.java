@@ -9,6 +9,7 @@ import io.lockstep.internal.call.Operation;
 import io.lockstep.internal.tensor.HostStorage;
 import io.lockstep.internal.tensor.TensorView;
 import java.lang.System.Logger.Level;
+import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Collections;
@@ -26,6 +27,7 @@ public final class CpuBackend {
     private final long handle;
     private final Guard guard;
     private final Request request;
+    private final Vote plainVote = new Vote();
     private final AllReduceRequest allReduceRequest;
     private volatile Map<String, Long> lastBytesSent = Map.of();
     private volatile @Nullable CollectiveException knownFailure;
@@ -99,7 +101,7 @@ public final class CpuBackend {
 
     /** One thread at a time runs collectives or compares their signatures. */
     public void run(List<Operation> calls) {
-        run(request.write(calls, false));
+        run(request.write(calls, 0));
     }
 
     /** As {@link #run}, for one call in place on a pinned tensor. */
@@ -108,7 +110,13 @@ public final class CpuBackend {
     }
 
     public void compareSignatures(List<Operation> calls) {
-        run(request.write(calls, true));
+        vote(calls, plainVote.cast(Vote.Mode.STRICT, 0, 0, 0, 0));
+    }
+
+    /** Compares the calls and counts the vote, in one round. */
+    public void vote(List<Operation> calls, Vote vote) {
+        run(request.write(calls, vote.address()));
+        Reference.reachabilityFence(vote);
     }
 
     private void run(long address) {

@@ -25,8 +25,8 @@ final class Request {
         this.size = size;
     }
 
-    /** Returns the request's address, which is valid until the next call. */
-    long write(List<Operation> calls, boolean signaturesOnly) {
+    /** Takes a vote's address, or 0. Returns the request's address, which is valid until the next call. */
+    long write(List<Operation> calls, long vote) {
         int count = calls.size();
         long arrays = REQUEST_BYTES + (long) count * CALL_BYTES;
         long bytes = arrays;
@@ -36,7 +36,7 @@ final class Request {
         }
         ByteBuffer out = descriptor.clear(bytes);
         long address = descriptor.address();
-        putRequest(out, address, group, count, signaturesOnly);
+        putRequest(out, address, group, count, vote);
         long next = address + arrays;
         for (int i = 0; i < count; i++) {
             next = writeCall(out, calls.get(i), next);
@@ -58,8 +58,8 @@ final class Request {
     }
 
     /** Takes the request's own address. Its calls follow it. */
-    static void putRequest(ByteBuffer out, long address, long group, int calls, boolean signaturesOnly) {
-        out.putLong(group).putLong(calls).putLong(address + REQUEST_BYTES).putLong(signaturesOnly ? 1 : 0);
+    static void putRequest(ByteBuffer out, long address, long group, int calls, long vote) {
+        out.putLong(group).putLong(calls).putLong(address + REQUEST_BYTES).putLong(vote);
     }
 
     static void putCall(

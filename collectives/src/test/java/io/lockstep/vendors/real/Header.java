@@ -1,13 +1,13 @@
 package io.lockstep.vendors.real;
 
 import com.sun.jna.Library;
-import io.lockstep.internal.vendor.abi.AclApi;
-import io.lockstep.internal.vendor.abi.CudaApi;
-import io.lockstep.internal.vendor.abi.HcclApi;
-import io.lockstep.internal.vendor.abi.HipApi;
-import io.lockstep.internal.vendor.abi.NcclApi;
-import io.lockstep.internal.vendor.abi.OneCclApi;
-import io.lockstep.internal.vendor.abi.SyclShimApi;
+import io.lockstep.internal.device.vendor.abi.AclApi;
+import io.lockstep.internal.device.vendor.abi.CudaApi;
+import io.lockstep.internal.device.vendor.abi.HcclApi;
+import io.lockstep.internal.device.vendor.abi.HipApi;
+import io.lockstep.internal.device.vendor.abi.NcclApi;
+import io.lockstep.internal.device.vendor.abi.OneCclApi;
+import io.lockstep.internal.device.vendor.abi.SyclShimApi;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;

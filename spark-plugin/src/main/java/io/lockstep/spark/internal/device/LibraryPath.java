@@ -1,6 +1,6 @@
 package io.lockstep.spark.internal.device;
 
-import io.lockstep.internal.vendor.LibraryFinder;
+import io.lockstep.internal.device.vendor.LibraryFinder;
 import java.io.File;
 
 /** Hands {@code spark.lockstep.library-path} to the library search, ahead of what the user put in its property. */

@@ -1,8 +1,8 @@
 package io.lockstep.spark.internal.device;
 
 import io.lockstep.DeviceType;
-import io.lockstep.internal.device.VendorException;
-import io.lockstep.internal.vendor.Vendor;
+import io.lockstep.internal.device.driver.VendorException;
+import io.lockstep.internal.device.vendor.Vendor;
 import io.lockstep.spark.internal.settings.Settings;
 import java.util.ArrayList;
 import java.util.List;

@@ -1,8 +1,8 @@
 package io.lockstep.spark.internal.task;
 
 import io.lockstep.CollectiveException;
-import io.lockstep.internal.vendor.ProcessEnd;
-import io.lockstep.internal.vendor.Vendor;
+import io.lockstep.internal.device.vendor.ProcessEnd;
+import io.lockstep.internal.device.vendor.Vendor;
 import io.lockstep.spark.internal.compat.ScalaBridge;
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicReference;

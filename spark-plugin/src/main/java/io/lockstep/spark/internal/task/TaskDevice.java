@@ -6,7 +6,7 @@ import io.lockstep.Device;
 import io.lockstep.DeviceType;
 import io.lockstep.ProcessGroup;
 import io.lockstep.internal.backend.Registry;
-import io.lockstep.internal.vendor.Vendor;
+import io.lockstep.internal.device.vendor.Vendor;
 import io.lockstep.spark.internal.device.Addresses;
 import io.lockstep.spark.internal.device.LibraryPath;
 import io.lockstep.spark.internal.device.Resources;

@@ -1,0 +1,23 @@
+package io.lockstep.internal.device.driver;
+
+import io.lockstep.DType;
+import io.lockstep.ReduceOp;
+
+/**
+ * One of the calls that every vendor has. For an allGather or a reduceScatter, {@code count} is that of one rank's
+ * part. A broadcast is always in place.
+ */
+public record Collective(Kind kind, long in, long out, long count, DType dtype, ReduceOp op, int root) {
+    public enum Kind {
+        ALL_REDUCE,
+        REDUCE,
+        REDUCE_SCATTER,
+        BROADCAST,
+        ALL_GATHER
+    }
+
+    /** Data that only moves goes as bytes, which every vendor takes. */
+    static Collective moving(Kind kind, long in, long out, long bytes, int root) {
+        return new Collective(kind, in, out, bytes, DType.INT8, ReduceOp.SUM, root);
+    }
+}

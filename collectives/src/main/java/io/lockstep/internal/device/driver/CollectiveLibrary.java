@@ -1,0 +1,28 @@
+package io.lockstep.internal.device.driver;
+
+import java.util.Optional;
+
+/** A vendor's collectives. Failures are {@link VendorException}s. */
+public interface CollectiveLibrary {
+    /** {@code threaded} says that some ranks of the communicator share a process. */
+    record Membership(int rank, int size, int deviceIndex, boolean threaded) {}
+
+    /** Returns its name, version and file. */
+    String description();
+
+    /** Whether {@link Communicator#abort} works. */
+    boolean canAbort();
+
+    /** Says why ranks cannot share a process, if they cannot, given whether all the ranks of their group do. */
+    default Optional<String> whyNotThreaded(boolean allInOneProcess) {
+        return Optional.empty();
+    }
+
+    /** This and what follows are for the device's thread. */
+    Capabilities capabilities();
+
+    byte[] newToken();
+
+    /** This may block until all ranks have come, or else leave the communicator not yet ready. */
+    Communicator open(Membership membership, byte[] token);
+}

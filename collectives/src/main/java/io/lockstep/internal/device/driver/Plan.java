@@ -1,0 +1,122 @@
+package io.lockstep.internal.device.driver;
+
+import io.lockstep.internal.device.driver.Capabilities.Grouping;
+import io.lockstep.internal.device.driver.DeviceRuntime.Direction;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+
+/** What one launch queues on a stream: copies, then vendor calls that may all run at once, then more copies. */
+final class Plan implements AutoCloseable {
+    private final AcceleratorMemory memory;
+    private final int rank;
+    private final List<Long> scratch = new ArrayList<>();
+    private final List<Local> before = new ArrayList<>();
+    private final List<Collective> collectives = new ArrayList<>();
+    private final List<List<SendRecv>> exchanges = new ArrayList<>();
+    private final List<Local> after = new ArrayList<>();
+
+    private interface Local {
+        void queue(DeviceRuntime runtime, long stream);
+    }
+
+    Plan(AcceleratorMemory memory, int rank) {
+        this.rank = rank;
+        this.memory = memory;
+    }
+
+    /** Returns device memory that lasts as long as the plan. */
+    long scratch(long bytes) {
+        long address = memory.allocateDirty(bytes);
+        scratch.add(address);
+        return address;
+    }
+
+    void copyBefore(long to, long from, long bytes) {
+        addCopy(before, to, from, bytes);
+    }
+
+    void copyAfter(long to, long from, long bytes) {
+        addCopy(after, to, from, bytes);
+    }
+
+    private static void addCopy(List<Local> list, long to, long from, long bytes) {
+        if (bytes > 0 && to != from) {
+            list.add((runtime, stream) -> runtime.copy(to, from, bytes, Direction.ON_DEVICE, stream));
+        }
+    }
+
+    void zeroAfter(long address, long bytes) {
+        if (bytes > 0) {
+            after.add((runtime, stream) -> runtime.zero(address, bytes, stream));
+        }
+    }
+
+    void add(Collective collective) {
+        if (collective.count() > 0) {
+            collectives.add(collective);
+        }
+    }
+
+    /** oneCCL starts a group's calls one by one. In this order they meet their other ends even if each blocks. */
+    void add(List<SendRecv> exchange) {
+        if (!exchange.isEmpty()) {
+            exchanges.add(exchange.stream()
+                    .sorted(Comparator.comparingInt(SendRecv::peer)
+                            .thenComparing(transfer -> transfer.isSend() == (transfer.peer() < rank)))
+                    .toList());
+        }
+    }
+
+    boolean isEmpty() {
+        return before.isEmpty() && collectives.isEmpty() && exchanges.isEmpty() && after.isEmpty();
+    }
+
+    /** Returns the bytes that the vendor is given to send. What it puts on its links is its own affair. */
+    long bytesHandedOver(int size) {
+        long bytes = exchanges.stream()
+                .flatMap(List::stream)
+                .filter(SendRecv::isSend)
+                .mapToLong(SendRecv::bytes)
+                .sum();
+        for (Collective each : collectives) {
+            int parts =
+                    switch (each.kind()) {
+                        case REDUCE_SCATTER -> size;
+                        case BROADCAST -> rank == each.root() ? 1 : 0;
+                        default -> 1;
+                    };
+            bytes += parts * each.count() * each.dtype().byteSize();
+        }
+        return bytes;
+    }
+
+    void launch(DeviceRuntime runtime, Communicator communicator, Grouping grouping, long stream) {
+        before.forEach(local -> local.queue(runtime, stream));
+        Runnable issueCollectives = () -> collectives.forEach(each -> communicator.issue(each, stream));
+        Runnable issueExchanges = () -> exchanges.forEach(transfers -> communicator.exchange(transfers, stream));
+        if (grouping == Grouping.COLLECTIVES_AND_EXCHANGES) {
+            communicator.grouped(() -> {
+                issueCollectives.run();
+                issueExchanges.run();
+            });
+            return;
+        }
+        if (grouping == Grouping.COLLECTIVES && collectives.size() > 1) {
+            communicator.grouped(issueCollectives);
+        } else {
+            issueCollectives.run();
+        }
+        issueExchanges.run();
+    }
+
+    /** This must wait until the communicator is ready, or the copies would overtake its calls. */
+    void queueRest(DeviceRuntime runtime, long stream) {
+        after.forEach(local -> local.queue(runtime, stream));
+    }
+
+    @Override
+    public void close() {
+        scratch.forEach(memory::free);
+    }
+}

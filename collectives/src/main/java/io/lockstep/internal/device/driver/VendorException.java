@@ -1,0 +1,34 @@
+package io.lockstep.internal.device.driver;
+
+import org.jspecify.annotations.Nullable;
+
+/** A vendor's library is missing, or a call to it has failed or never ended. */
+public class VendorException extends IllegalStateException {
+    private static final long serialVersionUID = 1L;
+
+    public VendorException(String message) {
+        super(message);
+    }
+
+    public VendorException(String message, @Nullable Throwable cause) {
+        super(message, cause);
+    }
+
+    /** The library has lost a peer, which probably knows why. */
+    public static final class PeerLost extends VendorException {
+        private static final long serialVersionUID = 1L;
+
+        public PeerLost(String message) {
+            super(message);
+        }
+    }
+
+    /** The device has no room. It is otherwise well. */
+    public static final class OutOfMemory extends VendorException {
+        private static final long serialVersionUID = 1L;
+
+        public OutOfMemory(String message) {
+            super(message);
+        }
+    }
+}
