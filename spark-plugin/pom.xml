@@ -113,6 +113,10 @@
                   <shadedPattern>io.lockstep.internal.shaded.org.objenesis</shadedPattern>
                 </relocation>
                 <relocation>
+                  <pattern>org.objectweb.asm</pattern>
+                  <shadedPattern>io.lockstep.internal.shaded.org.objectweb.asm</shadedPattern>
+                </relocation>
+                <relocation>
                   <pattern>picocli</pattern>
                   <shadedPattern>io.lockstep.internal.shaded.picocli</shadedPattern>
                 </relocation>
