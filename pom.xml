@@ -289,6 +289,7 @@
                       <include>io.lockstep.spi.Backend</include>
                       <include>io.lockstep.spi.BackendProvider</include>
                       <include>io.lockstep.spi.DeviceMemory</include>
+                      <include>io.lockstep.spi.Launch</include>
                     </includes>
                   </parameter>
                 </configuration>

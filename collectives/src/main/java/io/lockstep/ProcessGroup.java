@@ -218,6 +218,10 @@ public interface ProcessGroup extends AutoCloseable {
     /**
      * Leaves the group without waiting for the others, and releases its tensors. Ranks that still wait on this one get
      * an error. If a call is under way or a {@link Work} is pending, the group fails first. Closing twice does nothing.
+     *
+     * <p>Work that a stream {@linkplain Work#blockStream was made to wait for} is awaited instead.
+     *
+     * @throws CollectiveException once all is closed, if such work has failed and its {@code await} has not said so
      */
     @Override
     void close();

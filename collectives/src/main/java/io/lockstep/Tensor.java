@@ -105,8 +105,8 @@ public interface Tensor extends AutoCloseable {
     /**
      * Orders Lockstep's later work on this tensor's device after what another library has queued on {@code stream} so
      * far, and returns this tensor without waiting. The stream is a {@code CUstream}, a {@code hipStream_t}, an
-     * {@code aclrtStream} or the address of a {@code sycl::queue}. The other way round needs nothing, since a call that
-     * has completed has finished on the device.
+     * {@code aclrtStream} or the address of a {@code sycl::queue}. For the other way round, a call that has completed
+     * has finished on the device, and {@link Work#blockStream} does without the wait.
      *
      * @throws IllegalStateException for a host tensor
      */

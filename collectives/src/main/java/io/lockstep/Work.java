@@ -25,6 +25,19 @@ public interface Work {
      */
     void await(Duration timeout);
 
+    /**
+     * Makes another library's stream wait for the call, so that what is queued on it next sees the result. The stream
+     * is of the kind that {@link Tensor#waitForStream} takes. This returns once the ranks have compared the call and it
+     * is enqueued, without waiting for the device. For a host call, a send or a receive it is {@link #await()}.
+     *
+     * <p>If the group then fails, what the stream computed is unspecified, and the next call, {@code await} or the
+     * group's {@link ProcessGroup#close() close} throws.
+     *
+     * @throws CollectiveException if the call has failed already
+     * @throws IllegalStateException inside an open {@link ProcessGroup#groupStart() group}
+     */
+    void blockStream(long stream);
+
     /** Returns whether the call has succeeded or failed. */
     boolean isCompleted();
 

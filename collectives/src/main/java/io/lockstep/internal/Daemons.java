@@ -10,6 +10,14 @@ public final class Daemons {
         named(job).newThread(task).start();
     }
 
+    /** For a thread that outlives the task that starts it, and must not keep that one's classes. */
+    public static Thread startShared(String job, Runnable task) {
+        Thread thread = named(job).newThread(task);
+        thread.setContextClassLoader(Daemons.class.getClassLoader());
+        thread.start();
+        return thread;
+    }
+
     public static ThreadFactory named(String job) {
         return task -> {
             Thread thread = new Thread(task, "lockstep-" + job);

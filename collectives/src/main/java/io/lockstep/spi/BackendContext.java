@@ -28,6 +28,12 @@ public interface BackendContext {
     /** Returns the options that the group was built with. */
     Map<String, String> options();
 
+    /**
+     * While the back end opens: runs the action once every rank has its device to itself, as each has in a call if the
+     * provider {@linkplain BackendProvider#needsExclusiveDevice needs that}. All ranks call this together.
+     */
+    void runExclusively(Runnable action);
+
     /** Says why the group has failed, if it has. A back end that waits while it opens must poll this. */
     Optional<String> failure();
 

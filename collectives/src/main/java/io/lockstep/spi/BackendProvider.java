@@ -28,6 +28,11 @@ public interface BackendProvider {
         return Set.of();
     }
 
+    /** Returns whether the groups that share a device in a process must take turns to communicate on it. */
+    default boolean needsExclusiveDevice() {
+        return false;
+    }
+
     /** Returns a device's memory. A back end on {@link DeviceType#CPU} is never asked. */
     default DeviceMemory memory(Device device) {
         throw new UnsupportedOperationException("Back end " + name() + " has no memory on " + device);

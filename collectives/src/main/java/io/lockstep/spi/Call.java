@@ -9,7 +9,7 @@ import java.util.List;
 
 /**
  * A collective whose arguments have been checked. It and its tensors are valid until the method that got it returns,
- * and must not be kept.
+ * or its {@link Launch} is closed, and must not be kept.
  *
  * <p>A side that has a part for each rank is either a list of W tensors, or one tensor whose n elements are shared out
  * in rank order: n / W to each, and one more to the first n % W. A call in place has the same tensor on both sides,

@@ -112,11 +112,18 @@ class DeviceFailureTest {
         });
     }
 
-    @Test
-    void noRankTakesAResultThatAnotherHasDisowned() {
-        Doubles.inject(Fault.fail("cuStreamSynchronize", 1).onDevice(1).nth(2));
-        assertThat(failuresOfAllReduce(Accelerators.NCCL, FOR_EVER))
-                .allSatisfy(failure -> assertThat(failure).hasMessageContainingAll("rank 1", "cuStreamSynchronize"));
+    /** The function is the one that tells of a failure once the stream has ended. */
+    @ParameterizedTest
+    @CsvSource({"NCCL, ncclCommGetAsyncError", "XCCL, lockstep_sycl_queue_synchronize", "HCCL, aclrtSynchronizeStream"})
+    void noRankTakesAResultThatAnotherHasDisowned(Accelerators vendor, String function) {
+        CyclicBarrier allocated = new CyclicBarrier(
+                3, () -> Doubles.inject(Fault.fail(function, 1).onDevice(1)));
+        List<CollectiveException> failures = vendor.builder().timeout(FOR_EVER).spawn(3, group -> {
+            Tensor tensor = floats(group, 9);
+            allocated.await();
+            return failureOf(() -> group.allReduce(tensor, ReduceOp.SUM));
+        });
+        assertThat(failures).allSatisfy(failure -> assertThat(failure).hasMessageContainingAll("rank 1", "status 1"));
     }
 
     @ParameterizedTest

@@ -81,8 +81,9 @@ class StreamOrderTest {
             new Accelerator(group.device(), hasty)
                     .memory()
                     .write(tensor.address(), ByteBuffer.allocateDirect(1).put(0, (byte) 7));
-            assertThat(tensor.toByteArray()).containsExactly(0);
+            // Or else the hang might land on the copy that reads.
             await().until(() -> Doubles.live(Live.HELD) > 0);
+            assertThat(tensor.toByteArray()).containsExactly(0);
             Doubles.release();
             await().until(() -> tensor.toByteArray()[0] == 7);
             return null;

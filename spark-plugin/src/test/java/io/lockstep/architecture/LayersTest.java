@@ -38,7 +38,8 @@ class LayersTest {
             device.vendor guest
             device.vendor.abi device.driver group
             backend dispatch objects rendezvous
-            cpu
+            device
+            cpu memory
             call
             tensor
             internal

@@ -9,7 +9,6 @@ import io.lockstep.internal.call.Operation;
 import io.lockstep.internal.tensor.HostStorage;
 import io.lockstep.internal.tensor.TensorView;
 import java.lang.System.Logger.Level;
-import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Collections;
@@ -116,7 +115,6 @@ public final class CpuBackend {
     /** Compares the calls and counts the vote, in one round. */
     public void vote(List<Operation> calls, Vote vote) {
         run(request.write(calls, vote.address()));
-        Reference.reachabilityFence(vote);
     }
 
     private void run(long address) {
@@ -194,6 +192,11 @@ public final class CpuBackend {
 
     public void abort(String reason) {
         whileOpen(() -> Engine.lockstep_group_abort(handle, String.valueOf(reason)));
+    }
+
+    /** Returns what to abort with, for what a call has thrown. */
+    public static String reasonFor(Throwable thrown) {
+        return thrown instanceof CollectiveException ? String.valueOf(thrown.getMessage()) : thrown.toString();
     }
 
     void whileOpen(Runnable action) {

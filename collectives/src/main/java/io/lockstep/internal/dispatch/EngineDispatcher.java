@@ -1,23 +1,26 @@
 package io.lockstep.internal.dispatch;
 
 import io.lockstep.CollectiveException;
-import io.lockstep.Device;
 import io.lockstep.ProcessGroup;
+import io.lockstep.internal.call.CollectiveListener;
 import io.lockstep.internal.call.GroupSpec;
-import io.lockstep.internal.call.Kinds;
-import io.lockstep.internal.call.Label;
+import io.lockstep.internal.call.MessageListener;
 import io.lockstep.internal.call.Operation;
 import io.lockstep.internal.cpu.CpuBackend;
 import io.lockstep.internal.cpu.Letter;
 import io.lockstep.internal.cpu.Mail;
-import io.lockstep.spi.Backend;
+import io.lockstep.internal.device.BackendDriver;
+import io.lockstep.internal.memory.Allocator;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.concurrent.Executor;
+import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -30,10 +33,8 @@ public final class EngineDispatcher implements Dispatcher {
     private final Allocator allocator;
     private final Sizing sizing;
     private final Mail mail;
-    private final long deviceLabel;
     private final Executor background;
     private volatile @Nullable BackendDriver driver;
-    private volatile @Nullable DeviceMail deviceMail;
 
     public EngineDispatcher(GroupSpec spec, CpuBackend host, Executor background) {
         this.spec = spec;
@@ -42,19 +43,19 @@ public final class EngineDispatcher implements Dispatcher {
         this.sizing = new Sizing(spec, allocator);
         this.mail = new Mail(host, background);
         this.background = background;
-        this.deviceLabel = Label.of(spec.backend());
     }
 
     public CpuBackend host() {
         return host;
     }
 
-    /** Takes the group's other back end, which can only be opened once the cpu engine works. */
-    public void attach(Backend backend, ProcessGroup hostGroup) {
-        BackendDriver other = new BackendDriver(spec, backend, hostGroup, this);
-        deviceMail = new DeviceMail(
-                spec, mail, allocator, background, new Rounds(other.turn(), background, other::transfer));
-        driver = other;
+    /** Opens the group's other back end, which needs the cpu engine to work, and a cpu group of its own. */
+    public void openBackend(ProcessGroup hostGroup, Consumer<String> abortHostGroup) {
+        driver = new BackendDriver(
+                new BackendDriver.Host(spec, host, mail, allocator, background),
+                hostGroup,
+                this::abort,
+                abortHostGroup);
     }
 
     @Override
@@ -64,66 +65,64 @@ public final class EngineDispatcher implements Dispatcher {
 
     @Override
     public String carrierOf(Operation call) {
-        return isForDriver(call) ? spec.backend() : GroupSpec.CPU;
-    }
-
-    private boolean isForDriver(Operation call) {
-        return spec.provider() != null
-                && (call.label() == Label.NONE || call.label() == deviceLabel)
-                && call.sample() != null
-                && call.device().equals(spec.device())
-                && !(Kinds.isMessage(call.kind()) && call.device().equals(Device.CPU));
+        BackendDriver other = driver;
+        return other != null && other.carries(call) ? spec.backend() : GroupSpec.CPU;
     }
 
     @Override
-    public void run(List<Operation> calls) {
-        if (Sizing.isNeeded(calls)) {
-            sizing.askSenders(calls, host);
+    public void start(List<Operation> calls, CollectiveListener listener) {
+        Throwable failure = null;
+        try {
+            BackendDriver other = driver;
+            if (Sizing.isNeeded(calls)) {
+                // The engine takes no other call while device calls are unfinished.
+                drain();
+                sizing.askSenders(calls, host);
+            }
+            if (other != null && other.tryStart(calls, listener)) {
+                return;
+            }
+            drain();
+            runOnHost(calls);
+        } catch (RuntimeException | Error e) {
+            failure = e;
         }
+        listener.finished(failure);
+    }
+
+    private void runOnHost(List<Operation> calls) {
         if (Piecewise.isNeeded(calls)) {
             Piecewise.run(calls, host);
-            return;
-        }
-        BackendDriver other = driver;
-        if (other == null) {
+        } else {
             host.run(calls);
-            return;
         }
-        calls.stream().filter(this::isForDriver).forEach(call -> call.label(deviceLabel));
-        if (calls.stream().noneMatch(this::isForDriver)) {
-            host.run(calls);
-            return;
-        }
-        host.compareSignatures(calls);
-        for (int start = 0, end = 1; start < calls.size(); start = end++) {
-            boolean isOthers = isForDriver(calls.get(start));
-            while (end < calls.size() && isForDriver(calls.get(end)) == isOthers) {
-                end++;
-            }
-            if (isOthers) {
-                other.run(calls.subList(start, end));
-            } else {
-                host.run(calls.subList(start, end));
-            }
-        }
-        // A call that one rank aborts may end on another as if all were well, with rubbish for a result.
-        host.compareSignatures(calls);
     }
 
     @Override
-    public void post(List<Operation> messages, Listener listener) {
+    public boolean hasUnfinished() {
+        BackendDriver other = driver;
+        return other != null && other.hasUnfinished();
+    }
+
+    @Override
+    public void advance(BooleanSupplier hasNext) {
+        Objects.requireNonNull(driver).advance(hasNext);
+    }
+
+    @Override
+    public void post(List<Operation> messages, MessageListener listener) {
         mail.post(messages.stream().map(message -> letterFor(message, listener)).toList());
     }
 
     @Override
-    public void postAndHelp(Operation message, Listener listener) {
+    public void postAndHelp(Operation message, MessageListener listener) {
         mail.postAndHelp(letterFor(message, listener));
     }
 
-    private Letter letterFor(Operation message, Listener listener) {
-        DeviceMail other = deviceMail;
-        return other != null && isForDriver(message)
-                ? other.letterFor(message.label(deviceLabel), listener)
+    private Letter letterFor(Operation message, MessageListener listener) {
+        BackendDriver other = driver;
+        return other != null && other.carries(message)
+                ? other.letterFor(message, listener)
                 : Letter.of(message, failure -> listener.finished(message, failure));
     }
 

@@ -1,8 +1,11 @@
 package io.lockstep.internal.dispatch;
 
 import io.lockstep.CollectiveException;
+import io.lockstep.internal.call.CollectiveListener;
 import io.lockstep.internal.call.GroupSpec;
+import io.lockstep.internal.call.MessageListener;
 import io.lockstep.internal.call.Operation;
+import io.lockstep.internal.memory.Allocator;
 import io.lockstep.internal.tensor.FakeStorage;
 import java.time.Duration;
 import java.util.List;
@@ -35,20 +38,25 @@ public final class FakeDispatcher implements Dispatcher {
     }
 
     @Override
-    public void run(List<Operation> calls) {
-        failure().ifPresent(reported -> {
-            throw reported;
-        });
-        calls.forEach(sizing::assumeSameAsOurs);
+    public void start(List<Operation> calls, CollectiveListener listener) {
+        RuntimeException thrown = failure.get();
+        try {
+            if (thrown == null) {
+                calls.forEach(sizing::assumeSameAsOurs);
+            }
+        } catch (RuntimeException e) {
+            thrown = e;
+        }
+        listener.finished(thrown);
     }
 
     @Override
-    public void post(List<Operation> messages, Listener listener) {
+    public void post(List<Operation> messages, MessageListener listener) {
         messages.forEach(message -> postAndHelp(message, listener));
     }
 
     @Override
-    public void postAndHelp(Operation message, Listener listener) {
+    public void postAndHelp(Operation message, MessageListener listener) {
         listener.finished(message, failure.get());
     }
 

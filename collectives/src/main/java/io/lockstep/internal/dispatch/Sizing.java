@@ -9,6 +9,8 @@ import io.lockstep.internal.call.Label;
 import io.lockstep.internal.call.Operation;
 import io.lockstep.internal.call.Routes;
 import io.lockstep.internal.cpu.CpuBackend;
+import io.lockstep.internal.memory.Allocator;
+import io.lockstep.internal.memory.Scratch;
 import io.lockstep.internal.tensor.TensorView;
 import java.util.ArrayList;
 import java.util.Arrays;

@@ -1,11 +1,14 @@
 package io.lockstep.internal.group;
 
 import io.lockstep.CollectiveException;
+import io.lockstep.internal.Monitors;
 import io.lockstep.internal.call.Checks;
+import io.lockstep.internal.call.CollectiveListener;
 import io.lockstep.internal.call.Kinds;
 import io.lockstep.internal.call.Operation;
 import io.lockstep.internal.call.Overlaps;
 import io.lockstep.internal.dispatch.Dispatcher;
+import io.lockstep.spi.Launch;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -22,8 +25,11 @@ final class Batch {
     private final List<Operation> messages = new ArrayList<>();
     private final List<Ticket> tickets = new ArrayList<>();
     private final Completion completion = new Completion();
+    // The collectives are on the device, or else done.
+    private final Completion leftHost = new Completion();
     private final AtomicInteger unfinished = new AtomicInteger();
     private final AtomicReference<@Nullable CollectiveException> firstFailure = new AtomicReference<>();
+    private volatile @Nullable Launch lastLaunch;
     private volatile boolean launched;
     private volatile boolean collectivesDone;
 
@@ -95,15 +101,25 @@ final class Batch {
         if (!messages.isEmpty()) {
             dispatcher.post(messages, (message, thrown) -> finishPart(outcomes.finishMessage(message, thrown), onEnd));
         }
-        Runnable run = () -> {
-            CollectiveException failure = collectives.isEmpty() ? null : outcomes.run(collectives);
-            collectivesDone = true;
-            finishPart(failure, onEnd);
+        CollectiveListener listener = new CollectiveListener() {
+            @Override
+            public void enqueued(Launch last) {
+                lastLaunch = last;
+                leftHost.complete(null);
+            }
+
+            @Override
+            public void finished(@Nullable Throwable thrown) {
+                CollectiveException failure = outcomes.finishCollectives(collectives, thrown);
+                collectivesDone = true;
+                finishPart(failure, onEnd);
+                leftHost.complete(null);
+            }
         };
         if (collectives.isEmpty()) {
-            run.run();
+            listener.finished(null);
         } else {
-            lane.add(run);
+            lane.add(() -> dispatcher.start(collectives, listener));
         }
     }
 
@@ -132,6 +148,17 @@ final class Batch {
     /** For a thread that will wait without limit. */
     void help() {
         lane.helpUntil(() -> collectivesDone);
+    }
+
+    /** Has a stream wait for the whole batch once that is enqueued, and returns false if only the host can wait. */
+    boolean tryBlockStream(long stream) {
+        if (!messages.isEmpty()) {
+            return false;
+        }
+        lane.helpUntil(leftHost::isDone);
+        leftHost.await(Monitors.FOR_EVER);
+        Launch last = lastLaunch;
+        return last != null && !completion.isDone() && last.blockStream(stream);
     }
 
     void timeOut(Duration waited) {

@@ -1,6 +1,7 @@
 package io.lockstep.internal.group;
 
 import io.lockstep.CollectiveException;
+import io.lockstep.internal.Monitors;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;

@@ -5,6 +5,7 @@ import io.lockstep.DeviceType;
 import io.lockstep.ProcessGroup;
 import io.lockstep.RankFunction;
 import io.lockstep.Rendezvous;
+import io.lockstep.internal.Monitors;
 import io.lockstep.internal.backend.Registry;
 import io.lockstep.internal.call.GroupSpec;
 import io.lockstep.internal.cpu.CpuOptions;

@@ -33,6 +33,7 @@ final class Issuer {
     private final Lane lane;
     private final SelfMessages selfMessages;
     private final @Nullable ExpressCalls express;
+    private final StreamWaits streamWaits = new StreamWaits();
     private final AtomicInteger runningBatches = new AtomicInteger();
     private volatile boolean closed;
     private volatile boolean inBlockingCall;
@@ -52,7 +53,7 @@ final class Issuer {
         this.history = history;
         this.outcomes = new Outcomes(spec, dispatcher, history);
         this.checks = new Checks(spec);
-        this.lane = new Lane(background);
+        this.lane = new Lane(dispatcher, background);
         this.selfMessages = new SelfMessages(spec.rank());
         this.express = spec.provider() == null && dispatcher instanceof EngineDispatcher engine
                 ? new ExpressCalls(engine.host(), history, outcomes)
@@ -264,6 +265,10 @@ final class Issuer {
                     "Cannot run groupEnd: " + (closed ? spec + " is closed" : "there is no groupStart before it"));
         }
         return group;
+    }
+
+    StreamWaits streamWaits() {
+        return streamWaits;
     }
 
     boolean isCallingThread() {

@@ -1,5 +1,7 @@
 package io.lockstep.internal.group;
 
+import io.lockstep.internal.Monitors;
+import io.lockstep.internal.dispatch.Dispatcher;
 import java.util.ArrayDeque;
 import java.util.Queue;
 import java.util.concurrent.Executor;
@@ -7,17 +9,22 @@ import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Runs async collectives one after another. A background thread does that, unless a thread that would only wait gets
+ * Starts async collectives one after another, and sees them to their end. A background thread does that, unless a thread that would only wait gets
  * there first, which saves waking two sleepers. Thread-safe.
  */
 final class Lane {
     private final Executor background;
+    private final Dispatcher dispatcher;
+    private final Runnable advance;
     private final Queue<Runnable> queue = new ArrayDeque<>();
     private boolean taken;
     private boolean backgroundIsComing;
+    private volatile boolean hasQueued;
     private volatile boolean busy;
 
-    Lane(Executor background) {
+    Lane(Dispatcher dispatcher, Executor background) {
+        this.dispatcher = dispatcher;
+        this.advance = () -> dispatcher.advance(() -> hasQueued);
         this.background = background;
     }
 
@@ -25,6 +32,7 @@ final class Lane {
     void add(Runnable task) {
         synchronized (this) {
             queue.add(task);
+            hasQueued = true;
             busy = true;
         }
         callBackgroundIfNeeded();
@@ -57,11 +65,14 @@ final class Lane {
     }
 
     private synchronized @Nullable Runnable next(BooleanSupplier done) {
-        if (!queue.isEmpty() && !done.getAsBoolean()) {
-            return queue.remove();
+        // Once the lane is idle the dispatcher is the blocking calls', so a late helper must not even look at it.
+        busy = busy && (hasQueued || dispatcher.hasUnfinished());
+        if (busy && !done.getAsBoolean()) {
+            Runnable task = queue.poll();
+            hasQueued = !queue.isEmpty();
+            return task == null ? advance : task;
         }
         taken = false;
-        busy = !queue.isEmpty();
         notifyAll();
         return null;
     }
@@ -69,7 +80,7 @@ final class Lane {
     @SuppressWarnings("ThreadPriorityCheck") // Nothing relies on the yield.
     private void callBackgroundIfNeeded() {
         synchronized (this) {
-            if (queue.isEmpty() || taken || backgroundIsComing) {
+            if (!busy || taken || backgroundIsComing) {
                 return;
             }
             backgroundIsComing = true;

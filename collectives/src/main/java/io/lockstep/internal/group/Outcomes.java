@@ -1,9 +1,11 @@
 package io.lockstep.internal.group;
 
 import io.lockstep.CollectiveException;
+import io.lockstep.internal.call.CollectiveListener;
 import io.lockstep.internal.call.GroupSpec;
 import io.lockstep.internal.call.History;
 import io.lockstep.internal.call.Operation;
+import io.lockstep.internal.cpu.CpuBackend;
 import io.lockstep.internal.dispatch.Dispatcher;
 import java.util.List;
 import java.util.Objects;
@@ -17,6 +19,18 @@ final class Outcomes {
     private final Dispatcher dispatcher;
     private final History history;
     private final AtomicReference<@Nullable CollectiveException> first = new AtomicReference<>();
+    // Blocking calls come one at a time, so they share this.
+    private final BlockingEnd blockingEnd = new BlockingEnd();
+
+    private static final class BlockingEnd implements CollectiveListener {
+        @Nullable
+        Throwable thrown;
+
+        @Override
+        public void finished(@Nullable Throwable failure) {
+            thrown = failure;
+        }
+    }
 
     Outcomes(GroupSpec spec, Dispatcher dispatcher, History history) {
         this.spec = spec;
@@ -35,19 +49,23 @@ final class Outcomes {
         }
     }
 
-    /** Runs collectives, and returns their failure if they have one. */
+    /** Runs blocking collectives when none is unfinished, and returns their failure if they have one. */
     @Nullable
     CollectiveException run(List<Operation> calls) {
-        CollectiveException failure = null;
-        try {
-            dispatcher.run(calls);
-        } catch (RuntimeException | Error e) {
-            failure = fail(
-                    calls.size() == 1
-                            ? calls.get(0).toString()
-                            : "The group of " + calls.size() + " calls from " + calls.get(0),
-                    e);
-        }
+        dispatcher.start(calls, blockingEnd);
+        dispatcher.drain();
+        return finishCollectives(calls, blockingEnd.thrown);
+    }
+
+    @Nullable
+    CollectiveException finishCollectives(List<Operation> calls, @Nullable Throwable thrown) {
+        CollectiveException failure = thrown == null
+                ? null
+                : fail(
+                        calls.size() == 1
+                                ? calls.get(0).toString()
+                                : "The group of " + calls.size() + " calls from " + calls.get(0),
+                        thrown);
         for (int i = 0; i < calls.size(); i++) {
             finish(calls.get(i), failure == null);
         }
@@ -77,8 +95,7 @@ final class Outcomes {
     /** Makes sure that all ranks hear of it. If another failure came first, this one only followed from it. */
     CollectiveException fail(String call, Throwable thrown) {
         boolean isNews = dispatcher.failure().isEmpty();
-        dispatcher.abort(
-                thrown instanceof CollectiveException ? String.valueOf(thrown.getMessage()) : thrown.toString());
+        dispatcher.abort(CpuBackend.reasonFor(thrown));
         CollectiveException reported = dispatcher
                 .failure()
                 .orElseGet(() -> new CollectiveException("the group was closed", spec.rank(), null));

@@ -1,24 +1,18 @@
 package io.lockstep.internal.group;
 
 import io.lockstep.CollectiveException;
-import io.lockstep.Device;
-import io.lockstep.ProcessGroup;
 import io.lockstep.Rendezvous;
 import io.lockstep.internal.Daemons;
 import io.lockstep.internal.backend.Registry;
 import io.lockstep.internal.call.GroupSpec;
 import io.lockstep.internal.call.History;
 import io.lockstep.internal.cpu.CpuBackend;
-import io.lockstep.internal.dispatch.Allocator;
 import io.lockstep.internal.dispatch.Dispatcher;
 import io.lockstep.internal.dispatch.EngineDispatcher;
 import io.lockstep.internal.dispatch.FakeDispatcher;
+import io.lockstep.internal.memory.Allocator;
 import io.lockstep.internal.rendezvous.Abortable;
-import io.lockstep.spi.BackendContext;
 import io.lockstep.spi.BackendProvider;
-import java.time.Duration;
-import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
@@ -44,20 +38,6 @@ final class Rank {
     private final AbortRelay subgroupAbort = new AbortRelay();
     private final CompletableFuture<Void> ended = new CompletableFuture<>();
     private volatile Consumer<String> stallListener = warning -> {};
-
-    private record Context(
-            ProcessGroup hostGroup, Device device, Duration timeout, Map<String, String> options, Dispatcher dispatcher)
-            implements BackendContext {
-        @Override
-        public Optional<String> failure() {
-            return dispatcher.failure().map(Throwable::getMessage);
-        }
-
-        @Override
-        public void fail(String reason) {
-            dispatcher.abort(reason);
-        }
-    }
 
     private Rank(GroupSpec spec, Dispatcher dispatcher, Executor background, @Nullable Rank parent) {
         this.spec = spec;
@@ -127,9 +107,8 @@ final class Rank {
 
     private void openBackend(BackendProvider provider, EngineDispatcher engine) {
         try {
-            ProcessGroup hostGroup = new Group(Splitter.twinOnHost(this));
-            Context context = new Context(hostGroup, spec.device(), spec.timeout(), spec.options(), engine);
-            engine.attach(provider.open(context), hostGroup);
+            Rank twin = Splitter.twinOnHost(this);
+            engine.openBackend(new Group(twin), twin::abort);
             Registry.noteOpened(provider);
         } catch (RuntimeException | Error e) {
             abort(e.toString());
@@ -204,6 +183,19 @@ final class Rank {
     }
 
     void close() {
+        try {
+            confirmStreamWaits();
+        } finally {
+            closeNow();
+        }
+    }
+
+    private void confirmStreamWaits() {
+        issuer.streamWaits().confirm();
+        subgroups.forEach(Rank::confirmStreamWaits);
+    }
+
+    private void closeNow() {
         if (issuer.stop()) {
             dispatcher.abort(Issuer.CLOSED_DURING_CALL);
         }
@@ -212,7 +204,7 @@ final class Rank {
         try {
             dispatcher.close();
         } finally {
-            subgroups.forEach(Rank::close);
+            subgroups.forEach(Rank::closeNow);
             ended.complete(null);
             if (parent != null) {
                 parent.subgroups.remove(this);

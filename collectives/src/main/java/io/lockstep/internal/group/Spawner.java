@@ -66,8 +66,11 @@ final class Spawner<T extends @Nullable Object> {
             // Noted before the others hear of it, so that their errors cannot come first.
             fail(failureOf(spec, e));
             group.abort(e.toString());
-        } finally {
+        }
+        try {
             group.close();
+        } catch (CollectiveException e) {
+            fail(failureOf(spec, e));
         }
     }
 

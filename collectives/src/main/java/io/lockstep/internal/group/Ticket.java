@@ -3,6 +3,7 @@ package io.lockstep.internal.group;
 import io.lockstep.CollectiveException;
 import io.lockstep.Pending;
 import io.lockstep.Work;
+import io.lockstep.internal.Monitors;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
@@ -12,6 +13,7 @@ final class Ticket implements Work {
     private final Issuer issuer;
     private final Batch batch;
     private final Completion discarded = new Completion();
+    private volatile boolean isReported;
 
     Ticket(Issuer issuer, Batch batch) {
         this.issuer = issuer;
@@ -43,6 +45,29 @@ final class Ticket implements Work {
         finishWaiting();
     }
 
+    @Override
+    public void blockStream(long stream) {
+        if (mustWait() && batch.tryBlockStream(stream)) {
+            issuer.streamWaits().add(this);
+        } else {
+            await();
+        }
+    }
+
+    boolean hasSucceeded() {
+        return isCompleted() && completion().failure() == null;
+    }
+
+    boolean hasReportedFailure() {
+        return isReported && !hasSucceeded();
+    }
+
+    /** As {@link #await()} for work that has been launched, even inside an open group. */
+    void awaitLaunched() {
+        batch.help();
+        finishWaiting();
+    }
+
     private boolean mustWait() {
         requireAwaitable();
         if (isCompleted()) {
@@ -56,6 +81,7 @@ final class Ticket implements Work {
 
     private void finishWaiting() {
         completion().await(Monitors.FOR_EVER);
+        isReported = true;
         completion().report();
     }
 

@@ -1,9 +1,12 @@
 package io.lockstep.internal.tensor;
 
 import io.lockstep.Device;
+import io.lockstep.spi.DeviceMemory;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.ObjLongConsumer;
+import org.jspecify.annotations.Nullable;
 
 /** Memory that is not there: it reads as zeros, and forgets what is written. */
 public final class FakeStorage extends Storage {
@@ -17,7 +20,7 @@ public final class FakeStorage extends Storage {
     }
 
     @Override
-    Storage borrow() {
+    Storage borrow(@Nullable DeviceMemory memory) {
         return this;
     }
 
@@ -27,9 +30,15 @@ public final class FakeStorage extends Storage {
     }
 
     @Override
-    ByteBuffer readChunk(long offset, int length) {
-        return ByteBuffer.allocate(length).order(ByteOrder.nativeOrder());
+    void read(long offset, long bytes, ObjLongConsumer<ByteBuffer> reader) {
+        for (long at = 0; at < bytes; at += CHUNK_BYTES) {
+            int length = (int) Math.min(CHUNK_BYTES, bytes - at);
+            reader.accept(ByteBuffer.allocate(length).order(ByteOrder.nativeOrder()), at);
+        }
     }
+
+    @Override
+    void write(long offset, long bytes, ObjLongConsumer<ByteBuffer> writer) {}
 
     @Override
     ByteBuffer expose(long offset, int length) {

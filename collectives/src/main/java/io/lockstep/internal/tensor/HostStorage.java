@@ -3,10 +3,12 @@ package io.lockstep.internal.tensor;
 import com.sun.jna.Native;
 import com.sun.jna.Pointer;
 import io.lockstep.Device;
+import io.lockstep.spi.DeviceMemory;
 import java.lang.ref.Cleaner;
 import java.lang.ref.WeakReference;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.function.ObjLongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** Memory that this process can address. */
@@ -15,17 +17,33 @@ public final class HostStorage extends Storage {
     // Making a buffer is a native call, and slicing one is not. Null from 2 GiB on.
     private final @Nullable ByteBuffer whole;
     private final boolean wholeOwnsMemory;
+    private final @Nullable HostRegistration registration;
     private WeakReference<@Nullable ByteBuffer> exposed = new WeakReference<>(null);
 
     private static final class Cleanup {
         static final Cleaner CLEANER = Cleaner.create();
     }
 
+    /** For memory that somebody else owns. */
+    HostStorage(long address, long size) {
+        this(address, size, null, () -> {});
+    }
+
+    /** For memory of ours, which a device may be allowed to reach. */
     public HostStorage(long address, long size, Runnable release) {
+        this(address, size, new HostRegistration(address, size, release));
+    }
+
+    private HostStorage(long address, long size, HostRegistration registration) {
+        this(address, size, registration, registration::release);
+    }
+
+    private HostStorage(long address, long size, @Nullable HostRegistration registration, Runnable release) {
         super(Device.CPU, address, release);
         this.size = size;
         this.whole = size <= Integer.MAX_VALUE ? window(address, (int) size) : null;
         this.wholeOwnsMemory = false;
+        this.registration = registration;
     }
 
     HostStorage(ByteBuffer direct) {
@@ -33,6 +51,7 @@ public final class HostStorage extends Storage {
         this.size = direct.capacity();
         this.whole = direct;
         this.wholeOwnsMemory = true;
+        this.registration = null;
     }
 
     private static ByteBuffer window(long address, int length) {
@@ -40,12 +59,29 @@ public final class HostStorage extends Storage {
     }
 
     @Override
-    Storage borrow() {
-        return new HostStorage(address(), size, () -> {});
+    Storage borrow(@Nullable DeviceMemory memory) {
+        return new HostStorage(address(), size, registration, () -> {});
+    }
+
+    void noteCopy(DeviceMemory device, long bytes) {
+        if (registration != null) {
+            registration.noteCopy(device, bytes);
+        }
     }
 
     @Override
-    ByteBuffer readChunk(long offset, int length) {
+    void read(long offset, long bytes, ObjLongConsumer<ByteBuffer> reader) {
+        for (long at = 0; at < bytes; at += CHUNK_BYTES) {
+            reader.accept(view(offset + at, (int) Math.min(CHUNK_BYTES, bytes - at)), at);
+        }
+    }
+
+    @Override
+    void write(long offset, long bytes, ObjLongConsumer<ByteBuffer> writer) {
+        read(offset, bytes, writer);
+    }
+
+    ByteBuffer view(long offset, int length) {
         ByteBuffer chunk = whole != null ? whole.slice((int) offset, length) : window(address() + offset, length);
         return chunk.order(ByteOrder.nativeOrder());
     }
@@ -53,7 +89,7 @@ public final class HostStorage extends Storage {
     @Override
     synchronized ByteBuffer expose(long offset, int length) {
         if (wholeOwnsMemory) {
-            return readChunk(offset, length);
+            return view(offset, length);
         }
         if (whole == null) {
             return pinnedWindow(offset, length).order(ByteOrder.nativeOrder());

@@ -9,6 +9,11 @@ record Run(ByteBuffer buffer, DType dtype) {
         return buffer.capacity() / dtype.byteSize();
     }
 
+    Run slice(long first, int length) {
+        ByteBuffer part = buffer.slice((int) first * dtype.byteSize(), length * dtype.byteSize());
+        return new Run(part.order(buffer.order()), dtype);
+    }
+
     double getDouble(int index) {
         return switch (dtype) {
             case FLOAT16 -> Halves.fromFloat16(buffer.getShort(index * 2));

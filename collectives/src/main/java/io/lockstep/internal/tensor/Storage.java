@@ -2,11 +2,14 @@ package io.lockstep.internal.tensor;
 
 import io.lockstep.Device;
 import io.lockstep.internal.Guard;
+import io.lockstep.spi.DeviceMemory;
 import java.nio.ByteBuffer;
+import java.util.function.ObjLongConsumer;
+import org.jspecify.annotations.Nullable;
 
 /** The memory behind a tensor and its views. Chunks may be opened only while it is pinned. */
 public abstract class Storage {
-    /** The most bytes in a chunk. */
+    /** The most bytes in a chunk of the host. */
     static final int CHUNK_BYTES = 4 << 20;
 
     private final Device device;
@@ -35,23 +38,21 @@ public abstract class Storage {
         guard.close();
     }
 
-    /** Returns the same memory under a guard of its own, for one who holds a pin on this one. */
-    abstract Storage borrow();
+    /**
+     * Returns the same memory under a guard of its own, for one who holds a pin on this one. A device's is then reached
+     * through {@code memory}, unless that is null.
+     */
+    abstract Storage borrow(@Nullable DeviceMemory memory);
 
     boolean holdsData() {
         return true;
     }
 
-    /** Returns the bytes in a buffer of native order. */
-    abstract ByteBuffer readChunk(long offset, int length);
+    /** Shows a range in chunks, as {@link DeviceMemory#read(long, long, ObjLongConsumer)} does. */
+    abstract void read(long offset, long bytes, ObjLongConsumer<ByteBuffer> reader);
 
-    /** Returns a buffer of native order to fill whole, and then to pass to {@link #commitChunk}. */
-    ByteBuffer newChunk(long offset, int length) {
-        return readChunk(offset, length);
-    }
-
-    /** Has nothing to do unless chunks are copies of memory elsewhere. */
-    void commitChunk(long offset, ByteBuffer chunk) {}
+    /** Has a range filled in such chunks. */
+    abstract void write(long offset, long bytes, ObjLongConsumer<ByteBuffer> writer);
 
     void waitForStream(long stream) {
         throw new IllegalStateException("waitForStream is for tensors on an accelerator, and this one is on " + device);

@@ -3,11 +3,14 @@ package io.lockstep.internal.tensor;
 import io.lockstep.DType;
 import io.lockstep.Device;
 import io.lockstep.Tensor;
+import io.lockstep.spi.DeviceMemory;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.ObjLongConsumer;
+import org.jspecify.annotations.Nullable;
 
 /** The one kind of tensor: a typed range of a storage. */
 public final class TensorView implements Tensor {
@@ -74,7 +77,12 @@ public final class TensorView implements Tensor {
 
     /** For one who holds a pin: returns a view that stays usable even if this tensor is closed meanwhile. */
     public TensorView borrow() {
-        return new TensorView(storage.borrow(), offset, dtype, count, false);
+        return borrow(null);
+    }
+
+    /** As {@link #borrow()}, and a device is reached through {@code memory} unless that is null. */
+    public TensorView borrow(@Nullable DeviceMemory memory) {
+        return new TensorView(storage.borrow(memory), offset, dtype, count, false);
     }
 
     public long byteSize() {
@@ -162,17 +170,47 @@ public final class TensorView implements Tensor {
                 throw new IllegalArgumentException("Cannot copy between tensors that overlap in part: " + from + " and "
                         + this + "; copy by way of another tensor");
             }
-            return copiesDirectly(from) ? this : write(count, (at, run) -> run.copyFrom(from.readRun(at, run.count())));
+            copyFromPinned(from);
+            return this;
         } finally {
             from.unpin();
         }
     }
 
-    private boolean copiesDirectly(TensorView from) {
+    /** Both are pinned. At most one end of a copy is a device's chunk, since their callbacks may use no device. */
+    private void copyInRuns(TensorView from) {
+        if (device().equals(Device.CPU)) {
+            from.readRuns(
+                    0,
+                    count,
+                    (at, source) ->
+                            writeRuns(at, source.count(), (i, run) -> run.copyFrom(source.slice(i, run.count()))));
+        } else if (from.device().equals(Device.CPU)) {
+            writeRuns(
+                    0,
+                    count,
+                    (at, target) -> from.readRuns(
+                            at,
+                            target.count(),
+                            (i, run) -> target.slice(i, run.count()).copyFrom(run)));
+        } else {
+            ByteBuffer buffer = ByteBuffer.allocateDirect((int) Math.min(RUN_LENGTH, count) * dtype.byteSize());
+            Tensor onHost = Tensors.wrap(buffer, dtype);
+            for (long at = 0; at < count; at += RUN_LENGTH) {
+                long length = Math.min(RUN_LENGTH, count - at);
+                borrow().slice(at, length)
+                        .copyFrom(onHost.slice(0, length).copyFrom(from.borrow().slice(at, length)));
+            }
+        }
+    }
+
+    private void copyFromPinned(TensorView from) {
         pin();
         try {
-            return from.dtype == dtype
-                    && DeviceStorage.copyDirectly(storage, offset, from.storage, from.offset, byteSize());
+            if (from.dtype != dtype
+                    || !DeviceStorage.copyDirectly(storage, offset, from.storage, from.offset, byteSize())) {
+                copyInRuns(from);
+            }
         } finally {
             unpin();
         }
@@ -310,32 +348,34 @@ public final class TensorView implements Tensor {
         requireCount(expectedCount);
         pin();
         try {
-            for (long at = 0; at < count; at += RUN_LENGTH) {
-                action.apply(at, readRun(at, (int) Math.min(RUN_LENGTH, count - at)));
-            }
+            readRuns(0, count, action);
         } finally {
             unpin();
         }
-    }
-
-    private Run readRun(long at, int length) {
-        return new Run(storage.readChunk(offset + at * dtype.byteSize(), length * dtype.byteSize()), dtype);
     }
 
     private Tensor write(long expectedCount, RunAction action) {
         requireCount(expectedCount);
         pin();
         try {
-            for (long at = 0; at < count && storage.holdsData(); at += RUN_LENGTH) {
-                long start = offset + at * dtype.byteSize();
-                ByteBuffer chunk = storage.newChunk(start, (int) Math.min(RUN_LENGTH, count - at) * dtype.byteSize());
-                action.apply(at, new Run(chunk, dtype));
-                storage.commitChunk(start, chunk);
-            }
+            writeRuns(0, count, action);
         } finally {
             unpin();
         }
         return this;
+    }
+
+    /** The action's indices count from {@code first}. */
+    private void readRuns(long first, long length, RunAction action) {
+        storage.read(offset + first * dtype.byteSize(), length * dtype.byteSize(), inRuns(action));
+    }
+
+    private void writeRuns(long first, long length, RunAction action) {
+        storage.write(offset + first * dtype.byteSize(), length * dtype.byteSize(), inRuns(action));
+    }
+
+    private ObjLongConsumer<ByteBuffer> inRuns(RunAction action) {
+        return (chunk, at) -> action.apply(at / dtype.byteSize(), new Run(chunk, dtype));
     }
 
     private int arrayLength() {

@@ -36,7 +36,7 @@ public final class Tensors {
                     + " on " + device + ": it must be a multiple of " + dtype.byteSize());
         }
         Storage storage = device.type() == DeviceType.CPU
-                ? new HostStorage(address, bytes, () -> {})
+                ? new HostStorage(address, bytes)
                 : new DeviceStorage(device, memoryOf.apply(device), address, () -> {});
         return new TensorView(storage, dtype, count);
     }

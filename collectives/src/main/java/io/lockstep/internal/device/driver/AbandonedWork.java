@@ -13,20 +13,30 @@ import java.util.function.Function;
  * nothing new starts. If it outlasts its allowance, the device is stuck. Thread-safe.
  */
 final class AbandonedWork {
+    /** How long a failed call waits for the device to let go of its tensors. */
+    static final Duration GRACE = Duration.ofMillis(500);
+
     private final Device device;
     private final Set<Entry> entries = ConcurrentHashMap.newKeySet();
 
-    private record Entry(String what, long since, Duration allowance, CompletableFuture<?> end) {}
+    /** {@code end} completes once the device has let go. */
+    record Entry(String what, long since, Duration allowance, CompletableFuture<Boolean> end) {
+        /** Waits until the work has ended, or has had this long since it was given up on. */
+        void awaitFor(Duration limit) {
+            DeviceTask.await(end, limit.toNanos() - (System.nanoTime() - since));
+        }
+    }
 
     AbandonedWork(Device device) {
         this.device = device;
     }
 
     /** Work that ends with an error stays for good, since such an error spoils the device for the whole process. */
-    void add(String what, Duration allowance, CompletableFuture<?> end) {
-        Entry entry = new Entry(what, System.nanoTime(), allowance, end);
+    Entry add(String what, Duration allowance) {
+        Entry entry = new Entry(what, System.nanoTime(), allowance, new CompletableFuture<>());
         entries.add(entry);
-        var unused = end.thenRun(() -> entries.remove(entry));
+        var unused = entry.end().thenRun(() -> entries.remove(entry));
+        return entry;
     }
 
     boolean isEmpty() {
@@ -34,13 +44,12 @@ final class AbandonedWork {
     }
 
     Optional<String> whyStuck() {
-        return whyStuck(Entry::allowance);
+        return isEmpty() ? Optional.empty() : whyStuck(Entry::allowance);
     }
 
     /** Waits until each piece of work has ended or has had this long, whatever its own allowance. */
     Optional<String> whyStuckAfter(Duration allowance) {
-        entries.forEach(
-                entry -> DeviceTask.await(entry.end(), allowance.toNanos() - (System.nanoTime() - entry.since())));
+        entries.forEach(entry -> entry.awaitFor(allowance));
         return whyStuck(entry -> allowance);
     }
 

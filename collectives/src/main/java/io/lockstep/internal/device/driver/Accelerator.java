@@ -1,55 +1,56 @@
 package io.lockstep.internal.device.driver;
 
 import io.lockstep.Device;
+import io.lockstep.internal.Backoff;
 import io.lockstep.internal.Daemons;
-import io.lockstep.internal.dispatch.Turn;
+import io.lockstep.internal.device.driver.DeviceTask.Step;
 import io.lockstep.spi.DeviceMemory;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.concurrent.locks.LockSupport;
-import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** One device of this process, which all groups on it share. No wait for it is without end. Thread-safe. */
 public final class Accelerator {
-    /** How long a failed call waits for the device to let go of its tensors. */
-    static final Duration GRACE = Duration.ofMillis(500);
-
     private static final Duration ABORT_ALLOWANCE = Duration.ofSeconds(30);
     private static final long POLL_NANOS = 5_000_000;
-    private static final long NAP_NANOS = 100_000;
+    // One core copies at a fraction of the bus's rate.
+    private static final int MOST_COPY_THREADS = 6;
 
     private final Device device;
     private final DeviceRuntime runtime;
     private final AbandonedWork abandonedWork;
     private final DeviceThread thread;
-    private final Tenants tenants;
-    private final Turn turn = new Turn();
-    private final AcceleratorMemory memory;
+    private final OpenGroups groups;
+    private final ForeignStreams foreignStreams;
+    private final MemoryGate ownWork = new MemoryGate();
+    private final DeviceAllocator allocator;
+    private final Copier copier;
+    private final DeviceMemory memory;
     // Streams are used again, since oneCCL keeps each that it has seen for ever.
     private final Queue<Stream> spareStreams = new ConcurrentLinkedQueue<>();
-    // For the device's thread alone.
-    private final List<Long> foreignEvents = new ArrayList<>();
-
-    /** Says why a caller will wait no longer, once that is so. */
-    interface Deadline {
-        Optional<String> whyGiveUp();
-    }
 
     public Accelerator(Device device, DeviceRuntime runtime) {
+        this(
+                device,
+                runtime,
+                Math.max(1, Math.min(MOST_COPY_THREADS, Runtime.getRuntime().availableProcessors() / 2)));
+    }
+
+    public Accelerator(Device device, DeviceRuntime runtime, int copyThreads) {
         this.device = device;
         this.runtime = runtime;
-        this.tenants = new Tenants(device);
+        this.groups = new OpenGroups(device);
         this.abandonedWork = new AbandonedWork(device);
-        this.thread = new DeviceThread(device, () -> runtime.select(device.index()), abandonedWork::isEmpty);
-        this.memory = new AcceleratorMemory(this, runtime);
+        this.foreignStreams = new ForeignStreams(runtime);
+        this.thread = new DeviceThread(device, () -> runtime.select(device.index()));
+        this.allocator = new DeviceAllocator(this);
+        this.copier = new Copier(this, copyThreads);
+        this.memory = new AcceleratorMemory(this, groups::deadline);
     }
 
     public DeviceMemory memory() {
@@ -64,10 +65,6 @@ public final class Accelerator {
         return abandonedWork.whyStuckAfter(allowance);
     }
 
-    AcceleratorMemory ownMemory() {
-        return memory;
-    }
-
     Device device() {
         return device;
     }
@@ -80,12 +77,20 @@ public final class Accelerator {
         return thread;
     }
 
-    Tenants tenants() {
-        return tenants;
+    OpenGroups groups() {
+        return groups;
     }
 
-    Turn turn() {
-        return turn;
+    ForeignStreams foreignStreams() {
+        return foreignStreams;
+    }
+
+    DeviceAllocator allocator() {
+        return allocator;
+    }
+
+    Copier copier() {
+        return copier;
     }
 
     Stream takeStream() {
@@ -96,38 +101,52 @@ public final class Accelerator {
         spareStreams.add(drained);
     }
 
-    DeviceTask start(Deadline deadline, DeviceTask.Step... steps) {
-        awaitSettled(deadline);
-        return thread.submit(steps);
-    }
-
-    void awaitSettled(Deadline deadline) {
-        awaitTrue(abandonedWork::isEmpty, deadline);
-    }
-
-    void awaitTrue(BooleanSupplier condition, Deadline deadline) {
-        check(deadline);
-        while (!condition.getAsBoolean()) {
-            LockSupport.parkNanos(NAP_NANOS);
-            check(deadline);
+    /** Runs steps that only queue or query work: on this thread if the runtime allows that. */
+    void run(Deadline deadline, Step... steps) {
+        if (!runtime.isNonBlocking()) {
+            runOnDeviceThread(deadline, steps);
+            return;
+        }
+        long previous = runtime.selectForNow(device.index());
+        try {
+            for (Step step : steps) {
+                await(step, deadline);
+            }
+        } finally {
+            runtime.restore(device.index(), previous);
         }
     }
 
-    /** Throws if the task fails or deadline ends. What it has queued may then still run: see {@link #abandon}. */
-    void await(DeviceTask task, Deadline deadline) {
+    /** Throws if a step fails or the deadline passes. What was queued may then still run: see {@link #abandon}. */
+    void runOnDeviceThread(Deadline deadline, Step... steps) {
+        DeviceTask task = thread.submit(steps);
         try {
             while (!DeviceTask.await(task.outcome(), POLL_NANOS)) {
                 check(deadline);
             }
             task.outcome().join();
         } catch (CompletionException e) {
-            throw e.getCause() instanceof RuntimeException failure
-                    ? failure
-                    : new VendorException(String.valueOf(e.getCause()), e.getCause());
+            throw VendorException.unwrapped(e);
         } catch (RuntimeException e) {
             task.fail(e);
             throw e;
         }
+    }
+
+    void await(Step condition, Deadline deadline) {
+        if (!condition.attempt()) {
+            Backoff backoff = new Backoff();
+            do {
+                check(deadline);
+                backoff.pause();
+            } while (!condition.attempt());
+        }
+    }
+
+    /** Waits for the work that was given up on. */
+    void awaitSettled(Deadline deadline) {
+        check(deadline);
+        await(abandonedWork::isEmpty, deadline);
     }
 
     void check(Deadline deadline) {
@@ -136,36 +155,50 @@ public final class Accelerator {
         });
     }
 
-    /**
-     * Winds a failed task up, and waits a moment for that. Returns what completes once the device has let go of it.
-     * {@code abort} is null if nothing can end the work early.
-     */
-    CompletableFuture<?> abandon(String what, DeviceTask task, Stream stream, @Nullable Runnable abort) {
-        CompletableFuture<Boolean> end = new CompletableFuture<>();
-        abandonedWork.add(what, abort == null ? GRACE : ABORT_ALLOWANCE, end);
-        CompletableFuture<?> aborted = abort == null
-                ? CompletableFuture.completedFuture(true)
-                : aside(() -> {
-                    task.awaitLetGo();
-                    abort.run();
-                });
-        var unused = aborted.handle((none, ignored) -> drain(stream))
+    /** Comes before a launch or a copy. No memory is freed until {@link #endWork}. */
+    void beginWork(Deadline deadline) {
+        awaitSettled(deadline);
+        await(ownWork::tryBeginWork, deadline);
+    }
+
+    void endWork() {
+        ownWork.endWork();
+    }
+
+    boolean isIdle() {
+        return abandonedWork.isEmpty() && !ownWork.hasWork();
+    }
+
+    /** Makes a call that would block until the device has no work, once it has none. */
+    DeviceTask whenIdle(Runnable memoryCall) {
+        Step call = MemoryGate.BETWEEN_RANKS.around(Step.once(memoryCall));
+        return thread.submitChore(
+                ownWork.around(() -> abandonedWork.isEmpty() && !foreignStreams.hasWork() && call.attempt()));
+    }
+
+    /** Winds failed work up in the background. {@code abort} is null if nothing can end it early. */
+    AbandonedWork.Entry abandon(String what, Stream stream, @Nullable Runnable abort) {
+        AbandonedWork.Entry entry = abandonedWork.add(what, abort == null ? AbandonedWork.GRACE : ABORT_ALLOWANCE);
+        CompletableFuture<?> aborted = abort == null ? CompletableFuture.completedFuture(true) : aside(abort);
+        var unused = aborted.handle((none, ignored) -> drain(stream, abort != null))
                 .thenCompose(DeviceTask::outcome)
                 .whenComplete((none, error) -> {
                     if (error == null) {
-                        end.complete(true);
+                        entry.end().complete(true);
                     } else {
-                        end.completeExceptionally(error.getCause() == null ? error : error.getCause());
+                        entry.end().completeExceptionally(error.getCause() == null ? error : error.getCause());
                     }
                 });
-        DeviceTask.await(end, GRACE.toNanos());
-        return end;
+        return entry;
     }
 
-    private DeviceTask drain(Stream stream) {
+    private DeviceTask drain(Stream stream, boolean wasAborted) {
         return thread.submit(
-                DeviceTask.Step.once(() -> {
+                Step.once(() -> {
                     if (stream.exists()) {
+                        if (wasAborted) {
+                            runtime.recover(stream.handle());
+                        }
                         stream.markEnd();
                     }
                 }),
@@ -179,37 +212,6 @@ public final class Accelerator {
                     runtime.select(device.index());
                     action.run();
                 },
-                task -> Daemons.named(device + "-release").newThread(task).start());
-    }
-
-    /** On the device's thread: all later work will wait for what another library's stream holds now. */
-    void followForeignStream(long stream) {
-        long event = runtime.createEvent();
-        try {
-            runtime.record(event, stream);
-        } catch (RuntimeException e) {
-            runtime.destroyEvent(event);
-            throw e;
-        }
-        foreignEvents.add(event);
-        thread.submitChore(() -> {
-            if (!runtime.isDone(event)) {
-                return false;
-            }
-            foreignEvents.remove(Long.valueOf(event));
-            runtime.destroyEvent(event);
-            return true;
-        });
-    }
-
-    /** On the device's thread: whether another library's stream may still be using memory of ours. */
-    boolean followsForeignWork() {
-        return !foreignEvents.isEmpty();
-    }
-
-    /** On the device's thread: returns the handle to queue a task's work on. */
-    long beginWork(Stream stream) {
-        foreignEvents.forEach(event -> runtime.waitForEvent(stream.handle(), event));
-        return stream.handle();
+                task -> Daemons.start(device + "-release", task));
     }
 }

@@ -1,40 +1,26 @@
 package io.lockstep.internal.device.driver;
 
+import com.sun.jna.Native;
 import com.sun.jna.Pointer;
-import io.lockstep.internal.device.driver.Accelerator.Deadline;
 import io.lockstep.internal.device.driver.DeviceRuntime.Direction;
+import io.lockstep.internal.device.driver.DeviceTask.Step;
 import io.lockstep.spi.DeviceMemory;
-import java.lang.System.Logger.Level;
 import java.nio.ByteBuffer;
-import java.util.Optional;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.atomic.AtomicLong;
-import java.util.function.LongConsumer;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.ObjLongConsumer;
+import java.util.function.Supplier;
 
-/** A device's memory. Copies go through two pinned buffers: the host works on one while the device has the other. */
-final class AcceleratorMemory implements DeviceMemory {
-    private static final System.Logger LOG = System.getLogger(AcceleratorMemory.class.getName());
-    private static final int PINNED_BYTES = 1 << 20;
-
-    private final Accelerator accelerator;
-    private final DeviceRuntime runtime;
-    private final AtomicInteger pendingFrees = new AtomicInteger();
-    // The stream and the buffers are guarded by this object's monitor.
-    private final Stream stream;
-    private volatile long pinned;
-
-    AcceleratorMemory(Accelerator accelerator, DeviceRuntime runtime) {
-        this.accelerator = accelerator;
-        this.runtime = runtime;
-        this.stream = new Stream(runtime);
-    }
+/** A device's memory, for callers whose waits end by the same rule. Each use takes a deadline of its own. */
+record AcceleratorMemory(Accelerator accelerator, Supplier<Deadline> deadlines) implements DeviceMemory {
+    // Below this, a copy through the ring costs less than asking whether the memory is pinned.
+    private static final int LEAST_DIRECT_BYTES = 32 << 10;
 
     @Override
     public long allocate(long bytes) {
-        long address = allocateDirty(bytes);
+        long address = accelerator.allocator().allocate(bytes, deadlines.get());
         try {
             if (bytes > 0) {
-                queueAndWait(handle -> runtime.zero(address, bytes, handle));
+                accelerator.copier().run(stream -> accelerator.runtime().zero(address, bytes, stream), deadlines.get());
             }
         } catch (RuntimeException e) {
             free(address);
@@ -43,166 +29,90 @@ final class AcceleratorMemory implements DeviceMemory {
         return address;
     }
 
-    long allocateDirty(long bytes) {
-        try {
-            try {
-                return allocateOnce(bytes);
-            } catch (VendorException.OutOfMemory e) {
-                accelerator.awaitTrue(() -> pendingFrees.get() == 0, deadline());
-                return allocateOnce(bytes);
-            }
-        } catch (VendorException.OutOfMemory e) {
-            throw new IllegalArgumentException(
-                    "Cannot allocate " + bytes + " bytes on " + accelerator.device() + ": " + e.getMessage()
-                            + "; close the tensors that are no longer needed, or use smaller ones",
-                    e);
-        }
-    }
-
-    private long allocateOnce(long bytes) {
-        AtomicLong address = new AtomicLong();
-        // Vendors refuse to allocate nothing.
-        call(MemoryGate.around(() -> address.set(runtime.allocate(Math.max(bytes, 1)))), () -> {
-            if (address.get() != 0) {
-                free(address.get());
-            }
-        });
-        return address.get();
-    }
-
-    /** The memory goes once the device has no work. */
     @Override
     public void free(long address) {
-        pendingFrees.incrementAndGet();
-        DeviceTask.Step free = MemoryGate.around(() -> {
-            try {
-                runtime.free(address);
-            } catch (VendorException e) {
-                LOG.log(Level.WARNING, "Cannot free memory on " + accelerator.device(), e);
-            } finally {
-                pendingFrees.decrementAndGet();
-            }
-        });
-        accelerator.thread().submitChore(() -> !accelerator.followsForeignWork() && free.attempt());
-    }
-
-    /** A group does this as it opens, so that no copy in the middle of a call has to allocate. */
-    synchronized void preparePinned() {
-        if (pinned == 0) {
-            call(MemoryGate.around(() -> pinned = runtime.allocatePinned(2L * PINNED_BYTES)), () -> {});
-        }
+        accelerator.allocator().free(address);
     }
 
     @Override
     public void copy(long to, long from, long bytes) {
-        queueAndWait(handle -> runtime.copy(to, from, bytes, Direction.ON_DEVICE, handle));
+        copy(to, from, bytes, Direction.ON_DEVICE);
+    }
+
+    private void copy(long to, long from, long bytes, Direction direction) {
+        accelerator
+                .copier()
+                .run(stream -> accelerator.runtime().copy(to, from, bytes, direction, stream), deadlines.get());
     }
 
     @Override
-    public synchronized void read(long address, ByteBuffer into) {
-        int total = into.remaining();
-        int pieces = pieces(total);
-        for (int piece = 0; piece <= pieces; piece++) {
-            Optional<DeviceTask> copy =
-                    piece < pieces ? Optional.of(start(Direction.TO_HOST, address, piece, total)) : Optional.empty();
-            try {
-                if (piece > 0) {
-                    into.put(buffer(piece - 1, total));
-                }
-            } finally {
-                copy.ifPresent(this::finish);
-            }
+    public void read(long address, ByteBuffer into) {
+        if (isPinned(into)) {
+            copy(addressOf(into), address, into.remaining(), Direction.TO_HOST);
+        } else {
+            read(
+                    address,
+                    into.remaining(),
+                    (chunk, at) -> into.put(into.position() + (int) at, chunk, 0, chunk.capacity()));
         }
     }
 
     @Override
-    public synchronized void write(long address, ByteBuffer from) {
-        // A read that was given up on may yet land in the buffers.
-        accelerator.awaitSettled(deadline());
-        int total = from.remaining();
-        int pieces = pieces(total);
-        for (int piece = 0; piece <= pieces; piece++) {
-            Optional<DeviceTask> copy =
-                    piece > 0 ? Optional.of(start(Direction.TO_DEVICE, address, piece - 1, total)) : Optional.empty();
-            try {
-                if (piece < pieces) {
-                    buffer(piece, total).put(from.slice(from.position() + piece * PINNED_BYTES, length(piece, total)));
-                }
-            } finally {
-                copy.ifPresent(this::finish);
-            }
+    public void write(long address, ByteBuffer from) {
+        if (isPinned(from)) {
+            copy(address, addressOf(from), from.remaining(), Direction.TO_DEVICE);
+        } else {
+            write(
+                    address,
+                    from.remaining(),
+                    (chunk, at) -> chunk.put(0, from, from.position() + (int) at, chunk.capacity()));
         }
+    }
+
+    @Override
+    public void read(long address, long bytes, ObjLongConsumer<ByteBuffer> reader) {
+        accelerator.copier().run(new Copier.Staged(Direction.TO_HOST, address, bytes, reader, deadlines.get()));
+    }
+
+    @Override
+    public void write(long address, long bytes, ObjLongConsumer<ByteBuffer> writer) {
+        accelerator.copier().run(new Copier.Staged(Direction.TO_DEVICE, address, bytes, writer, deadlines.get()));
+    }
+
+    @Override
+    public boolean register(long hostAddress, long bytes) {
+        return accelerator.allocator().register(hostAddress, bytes, deadlines.get());
+    }
+
+    @Override
+    public void unregister(long hostAddress, Runnable release) {
+        accelerator.allocator().unregister(hostAddress, release);
     }
 
     @Override
     public void waitForStream(long foreign) {
-        runtime.checkForeignStream(foreign);
-        call(DeviceTask.Step.once(() -> accelerator.followForeignStream(foreign)), () -> {});
+        accelerator.runtime().checkForeignStream(foreign);
+        Deadline deadline = deadlines.get();
+        accelerator.awaitSettled(deadline);
+        accelerator.run(deadline, Step.once(() -> accelerator.foreignStreams().follow(foreign)));
     }
 
-    private static int pieces(int total) {
-        return (int) (((long) total + PINNED_BYTES - 1) / PINNED_BYTES);
-    }
-
-    private static int length(int piece, int total) {
-        return Math.min(PINNED_BYTES, total - piece * PINNED_BYTES);
-    }
-
-    private long pinnedAddress(int piece) {
-        preparePinned();
-        return pinned + (long) (piece % 2) * PINNED_BYTES;
-    }
-
-    private ByteBuffer buffer(int piece, int total) {
-        return new Pointer(pinnedAddress(piece)).getByteBuffer(0, length(piece, total));
-    }
-
-    private DeviceTask start(Direction direction, long address, int piece, int total) {
-        long onHost = pinnedAddress(piece);
-        long onDevice = address + (long) piece * PINNED_BYTES;
-        long to = direction == Direction.TO_HOST ? onHost : onDevice;
-        long from = direction == Direction.TO_HOST ? onDevice : onHost;
-        return start(handle -> runtime.copy(to, from, length(piece, total), direction, handle));
-    }
-
-    private synchronized void queueAndWait(LongConsumer work) {
-        finish(start(work));
-    }
-
-    private DeviceTask start(LongConsumer work) {
-        return accelerator.start(
-                deadline(),
-                DeviceTask.Step.once(() -> {
-                    work.accept(accelerator.beginWork(stream));
-                    stream.markEnd();
-                }),
-                stream::hasReachedEnd);
-    }
-
-    private void finish(DeviceTask task) {
-        try {
-            accelerator.await(task, deadline());
-        } catch (RuntimeException e) {
-            var unused = accelerator.abandon("a copy", task, stream, null);
-            throw e;
+    private boolean isPinned(ByteBuffer host) {
+        if (host.remaining() < LEAST_DIRECT_BYTES) {
+            return false;
         }
-    }
-
-    /** For a call that queues nothing. If we give up on it, {@code undo} runs once it has returned. */
-    private void call(DeviceTask.Step step, Runnable undo) {
-        Deadline deadline = deadline();
-        DeviceTask task = accelerator.start(deadline, step);
-        try {
-            accelerator.await(task, deadline);
-        } catch (RuntimeException e) {
-            var unused = accelerator
-                    .abandon("a call to its runtime", task, new Stream(runtime), null)
-                    .thenRun(undo);
-            throw e;
+        long address = addressOf(host);
+        if (accelerator.allocator().isRegistered(address, host.remaining())) {
+            return true;
         }
+        AtomicBoolean answer = new AtomicBoolean();
+        accelerator.run(
+                deadlines.get(),
+                Step.once(() -> answer.set(accelerator.runtime().isPinned(address, host.remaining()))));
+        return answer.get();
     }
 
-    private Deadline deadline() {
-        return accelerator.tenants().deadline();
+    private static long addressOf(ByteBuffer direct) {
+        return Pointer.nativeValue(Native.getDirectBufferPointer(direct)) + direct.position();
     }
 }

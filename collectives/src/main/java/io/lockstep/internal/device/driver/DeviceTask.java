@@ -28,7 +28,7 @@ final class DeviceTask {
     }
 
     /** Goes as far as it can without waiting, and returns whether that was anywhere. */
-    synchronized boolean advance() {
+    boolean advance() {
         int before = next;
         try {
             while (!isOver() && next < steps.size() && steps.get(next).attempt()) {
@@ -47,9 +47,6 @@ final class DeviceTask {
     void fail(Throwable cause) {
         outcome.completeExceptionally(cause);
     }
-
-    /** After {@link #fail}, waits for the step that may be under way. */
-    synchronized void awaitLetGo() {}
 
     boolean isOver() {
         return outcome.isDone();

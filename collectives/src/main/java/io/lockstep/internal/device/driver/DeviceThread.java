@@ -1,44 +1,35 @@
 package io.lockstep.internal.device.driver;
 
 import io.lockstep.Device;
+import io.lockstep.internal.Backoff;
 import io.lockstep.internal.Daemons;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.locks.LockSupport;
-import java.util.function.BooleanSupplier;
 
 /**
- * Makes a device's vendor calls. Vendors keep the device and open groups for each thread, and a call that never returns
- * must not take its caller with it. It polls all its tasks in turn, so a copy does not wait for a collective.
+ * Makes those of a device's vendor calls that can block, since a call that never returns must not take its caller with
+ * it. It polls all its tasks in turn, so a copy does not wait for a collective.
  */
 final class DeviceThread {
-    // It never yields, which on a busy executor would give up a whole time slice for each poll.
-    private static final long SPINNING_NANOS = 25_000;
-    private static final long LONGEST_NAP_NANOS = 1_000_000;
-    // A nap is this fraction of the wait so far, which bounds what it adds to a call.
-    private static final int NAP_DIVISOR = 16;
+    private static final long CHORE_NANOS = 1_000_000;
 
     private final Queue<DeviceTask> tasks = new ConcurrentLinkedQueue<>();
     private final Queue<DeviceTask> chores = new ConcurrentLinkedQueue<>();
     private final Runnable selectDevice;
-    private final BooleanSupplier isSettled;
     private final Thread thread;
     private boolean selected;
 
-    DeviceThread(Device device, Runnable selectDevice, BooleanSupplier isSettled) {
+    DeviceThread(Device device, Runnable selectDevice) {
         this.selectDevice = selectDevice;
-        this.isSettled = isSettled;
-        this.thread = Daemons.named(device.toString()).newThread(this::loop);
-        // It outlives the task that starts it, and must not keep that one's classes.
-        thread.setContextClassLoader(DeviceThread.class.getClassLoader());
-        thread.start();
+        this.thread = Daemons.startShared(device.toString(), this::loop);
     }
 
     DeviceTask submit(DeviceTask.Step... steps) {
         return add(tasks, steps);
     }
 
-    /** A chore waits until the device has no work. Freeing memory blocks until then in any case. */
+    /** Nobody is waiting for a chore, so it is polled at leisure. */
     DeviceTask submitChore(DeviceTask.Step step) {
         return add(chores, step);
     }
@@ -51,22 +42,21 @@ final class DeviceThread {
     }
 
     private void loop() {
-        long lastProgress = System.nanoTime();
+        Backoff backoff = new Backoff();
         while (true) {
-            boolean moved = advance(tasks);
-            if (tasks.isEmpty() && isSettled.getAsBoolean()) {
-                moved |= advance(chores);
-            }
-            long waited = System.nanoTime() - lastProgress;
-            if (moved) {
-                lastProgress += waited;
-            } else if (tasks.isEmpty() && chores.isEmpty()) {
-                LockSupport.park(this);
-                lastProgress = System.nanoTime();
-            } else if (waited < SPINNING_NANOS) {
-                Thread.onSpinWait();
+            // Chores come first, so that an allocation finds the memory that has been freed.
+            advance(chores);
+            if (advance(tasks)) {
+                backoff = new Backoff();
+            } else if (!tasks.isEmpty()) {
+                backoff.pause();
             } else {
-                LockSupport.parkNanos(this, Math.min(waited / NAP_DIVISOR, LONGEST_NAP_NANOS));
+                if (chores.isEmpty()) {
+                    LockSupport.park(this);
+                } else {
+                    LockSupport.parkNanos(this, CHORE_NANOS);
+                }
+                backoff = new Backoff();
             }
         }
     }

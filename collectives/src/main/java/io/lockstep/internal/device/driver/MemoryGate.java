@@ -2,35 +2,39 @@ package io.lockstep.internal.device.driver;
 
 import java.util.concurrent.atomic.AtomicInteger;
 
-/**
- * Keeps allocating and freeing apart from communication among ranks that share this process. A vendor maps their
- * devices into each other, and then a memory call waits for the peers' kernels, which may wait for this rank's.
- */
+/** Keeps the calls that allocate or free apart from the work that they would wait for. Thread-safe. */
 final class MemoryGate {
-    // Above zero it counts launches under way, and below zero memory calls.
-    private static final AtomicInteger STATE = new AtomicInteger();
+    /**
+     * For communication among ranks that share this process. A vendor maps their devices into each other, and then a
+     * memory call waits for the peers' kernels, which may wait for this rank's.
+     */
+    static final MemoryGate BETWEEN_RANKS = new MemoryGate();
 
-    private MemoryGate() {}
+    // Above zero it counts work under way, and below zero memory calls.
+    private final AtomicInteger state = new AtomicInteger();
 
-    static boolean tryBeginLaunch() {
-        return STATE.getAndUpdate(state -> state >= 0 ? state + 1 : state) >= 0;
+    boolean tryBeginWork() {
+        return state.getAndUpdate(count -> count >= 0 ? count + 1 : count) >= 0;
     }
 
-    static void endLaunch() {
-        STATE.decrementAndGet();
+    void endWork() {
+        state.decrementAndGet();
     }
 
-    /** Returns a step that makes the call once no launch is under way. */
-    static DeviceTask.Step around(Runnable memoryCall) {
+    boolean hasWork() {
+        return state.get() > 0;
+    }
+
+    /** Returns a step that attempts the other only while no work is under way. */
+    DeviceTask.Step around(DeviceTask.Step memoryCall) {
         return () -> {
-            if (STATE.getAndUpdate(state -> state <= 0 ? state - 1 : state) > 0) {
+            if (state.getAndUpdate(count -> count <= 0 ? count - 1 : count) > 0) {
                 return false;
             }
             try {
-                memoryCall.run();
-                return true;
+                return memoryCall.attempt();
             } finally {
-                STATE.incrementAndGet();
+                state.incrementAndGet();
             }
         };
     }

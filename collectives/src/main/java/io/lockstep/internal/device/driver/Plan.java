@@ -5,31 +5,40 @@ import io.lockstep.internal.device.driver.DeviceRuntime.Direction;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Objects;
 
 /** What one launch queues on a stream: copies, then vendor calls that may all run at once, then more copies. */
-final class Plan implements AutoCloseable {
-    private final AcceleratorMemory memory;
+final class Plan {
+    // As the vendors' allocations are.
+    private static final int SCRATCH_ALIGNMENT = 512;
+
     private final int rank;
-    private final List<Long> scratch = new ArrayList<>();
+    private final long scratchAddress;
     private final List<Local> before = new ArrayList<>();
     private final List<Collective> collectives = new ArrayList<>();
     private final List<List<SendRecv>> exchanges = new ArrayList<>();
     private final List<Local> after = new ArrayList<>();
+    private long scratchBytes;
 
     private interface Local {
         void queue(DeviceRuntime runtime, long stream);
     }
 
-    Plan(AcceleratorMemory memory, int rank) {
+    /** A plan that only counts its scratch memory may take any address for it. */
+    Plan(int rank, long scratchAddress) {
         this.rank = rank;
-        this.memory = memory;
+        this.scratchAddress = scratchAddress;
     }
 
-    /** Returns device memory that lasts as long as the plan. */
+    /** Returns device memory that is this plan's while it runs. */
     long scratch(long bytes) {
-        long address = memory.allocateDirty(bytes);
-        scratch.add(address);
+        long address = scratchAddress + scratchBytes;
+        scratchBytes += (bytes + SCRATCH_ALIGNMENT - 1) / SCRATCH_ALIGNMENT * SCRATCH_ALIGNMENT;
         return address;
+    }
+
+    long scratchBytes() {
+        return scratchBytes;
     }
 
     void copyBefore(long to, long from, long bytes) {
@@ -74,11 +83,12 @@ final class Plan implements AutoCloseable {
 
     /** Returns the bytes that the vendor is given to send. What it puts on its links is its own affair. */
     long bytesHandedOver(int size) {
-        long bytes = exchanges.stream()
-                .flatMap(List::stream)
-                .filter(SendRecv::isSend)
-                .mapToLong(SendRecv::bytes)
-                .sum();
+        long bytes = 0;
+        for (List<SendRecv> exchange : exchanges) {
+            for (SendRecv transfer : exchange) {
+                bytes += transfer.isSend() ? transfer.bytes() : 0;
+            }
+        }
         for (Collective each : collectives) {
             int parts =
                     switch (each.kind()) {
@@ -91,11 +101,26 @@ final class Plan implements AutoCloseable {
         return bytes;
     }
 
+    /** Returns a hash of what makes a vendor connect to other peers: the calls, their peers, and their sizes roughly. */
+    long shape() {
+        long hash = 0;
+        for (Collective each : collectives) {
+            hash = 31 * hash
+                    + Objects.hash(each.kind(), each.dtype(), each.op(), Long.numberOfLeadingZeros(each.count()));
+        }
+        for (List<SendRecv> exchange : exchanges) {
+            for (SendRecv each : exchange) {
+                hash = 31 * hash + Objects.hash(each.isSend(), each.peer(), Long.numberOfLeadingZeros(each.bytes()));
+            }
+        }
+        return hash;
+    }
+
     void launch(DeviceRuntime runtime, Communicator communicator, Grouping grouping, long stream) {
         before.forEach(local -> local.queue(runtime, stream));
         Runnable issueCollectives = () -> collectives.forEach(each -> communicator.issue(each, stream));
         Runnable issueExchanges = () -> exchanges.forEach(transfers -> communicator.exchange(transfers, stream));
-        if (grouping == Grouping.COLLECTIVES_AND_EXCHANGES) {
+        if (grouping == Grouping.COLLECTIVES_AND_EXCHANGES && collectives.size() + exchanges.size() > 1) {
             communicator.grouped(() -> {
                 issueCollectives.run();
                 issueExchanges.run();
@@ -113,10 +138,5 @@ final class Plan implements AutoCloseable {
     /** This must wait until the communicator is ready, or the copies would overtake its calls. */
     void queueRest(DeviceRuntime runtime, long stream) {
         after.forEach(local -> local.queue(runtime, stream));
-    }
-
-    @Override
-    public void close() {
-        scratch.forEach(memory::free);
     }
 }

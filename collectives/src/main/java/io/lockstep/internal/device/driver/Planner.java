@@ -35,8 +35,8 @@ final class Planner {
         };
     }
 
-    /** Whether it does on some rank is that rank's own affair, but all ranks know whether it may. */
-    static boolean mayNeedScratch(Call call) {
+    /** Spares the other calls a plan that only counts it. */
+    boolean mayNeedScratch(Call call) {
         return switch (call.kind()) {
             case REDUCE_SCATTER, ALL_GATHER, ALL_TO_ALL, PERMUTE -> true;
             default -> false;

@@ -2,28 +2,30 @@ package io.lockstep.internal.device.driver;
 
 import io.lockstep.ProcessGroup;
 import io.lockstep.internal.call.Operation;
-import io.lockstep.internal.device.driver.Accelerator.Deadline;
 import io.lockstep.internal.device.driver.CollectiveLibrary.Membership;
-import io.lockstep.internal.dispatch.SharedDevice;
-import io.lockstep.internal.dispatch.Turn;
 import io.lockstep.internal.tensor.TensorView;
 import io.lockstep.spi.Backend;
 import io.lockstep.spi.BackendContext;
 import io.lockstep.spi.Call;
+import io.lockstep.spi.DeviceMemory;
+import io.lockstep.spi.Launch;
 import io.lockstep.spi.Transfer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Supplier;
 
 /** One rank of a group on a vendor's library. A subgroup is a group like any other, with a communicator of its own. */
-public final class VendorBackend implements Backend, SharedDevice {
+public final class VendorBackend implements Backend {
     private final String name;
     private final ProcessGroup hostGroup;
     private final Accelerator accelerator;
-    private final Tenant tenant;
-    private final CommunicatorQueue queue;
+    private final GroupLimits limits;
+    private final Connection connection;
+    private final LaunchQueue launches;
+    private final ScratchMemory scratch;
     private final Capabilities capabilities;
     private final Planner planner;
     private final AtomicLong bytesSent = new AtomicLong();
@@ -37,11 +39,13 @@ public final class VendorBackend implements Backend, SharedDevice {
         this.name = name;
         this.hostGroup = context.hostGroup();
         this.accelerator = accelerator;
-        this.tenant = new Tenant(context.timeout());
+        this.limits = new GroupLimits(context.timeout());
         DevicePlacement placement = DevicePlacement.gather(context, device);
         placement.check(library);
-        this.queue = new CommunicatorQueue(context, accelerator, library, placement.isThreaded());
-        accelerator.tenants().add(tenant);
+        this.connection = new Connection(context, accelerator, library);
+        this.launches = new LaunchQueue(connection, accelerator, placement.isThreaded(), limits::abortReason);
+        this.scratch = new ScratchMemory(accelerator.allocator());
+        accelerator.groups().add(limits);
         try {
             this.capabilities = connect(context, library, placement);
         } catch (RuntimeException | Error e) {
@@ -59,17 +63,18 @@ public final class VendorBackend implements Backend, SharedDevice {
                         ? Optional.empty()
                         : Optional.of(library.description() + " timed out after "
                                 + context.timeout().toMillis() / 1000.0 + " s while its ranks connected"));
-        runAsOwn(accelerator.ownMemory()::preparePinned);
+        accelerator.copier().prepare(deadline);
         Capabilities shared =
-                hostGroup.objects().allGather(queue.call("a query", deadline, library::capabilities)).stream()
+                hostGroup.objects().allGather(connection.call("a query", deadline, library::capabilities)).stream()
                         .reduce(Capabilities::sharedWith)
                         .orElseThrow();
-        byte[] ours = hostGroup.rank() == 0 ? queue.call("making a token", deadline, library::newToken) : new byte[0];
+        byte[] ours =
+                hostGroup.rank() == 0 ? connection.call("making a token", deadline, library::newToken) : new byte[0];
         byte[] token = hostGroup.objects().allGather(ours).get(0);
         Membership membership = new Membership(
                 hostGroup.rank(), hostGroup.size(), context.device().index(), placement.isThreaded());
-        turn().runTogether(hostGroup, () -> accelerator.check(deadline), () -> {
-            queue.connect(membership, token, deadline);
+        context.runExclusively(() -> {
+            connection.connect(membership, token, deadline);
             // The process that made the token serves the others until they have all connected.
             hostGroup.barrier();
         });
@@ -77,13 +82,12 @@ public final class VendorBackend implements Backend, SharedDevice {
     }
 
     @Override
-    public Turn turn() {
-        return accelerator.turn();
+    public Optional<DeviceMemory> memory() {
+        return Optional.of(new AcceleratorMemory(accelerator, this::memoryDeadline));
     }
 
-    @Override
-    public void runAsOwn(Runnable call) {
-        Tenants.runAs(tenant, call);
+    private Deadline memoryDeadline() {
+        return accelerator.groups().deadlineOf(limits);
     }
 
     @Override
@@ -92,40 +96,62 @@ public final class VendorBackend implements Backend, SharedDevice {
     }
 
     @Override
-    public void run(List<? extends Call> calls) {
-        for (List<? extends Call> launch : Launches.cut(calls, hostGroup)) {
-            try (Plan plan = new Plan(accelerator.ownMemory(), hostGroup.rank())) {
-                launch.forEach(call -> planner.add(call, plan));
-                if (launch.stream().anyMatch(Planner::mayNeedScratch)) {
-                    // No rank launches while another may yet fail to allocate, or be held up in that by the launch.
-                    hostGroup.barrier();
-                }
-                run(Operation.describe(launch.get(0).kind(), launch.get(0).sequence()), plan);
+    public void prepare(List<? extends Call> calls) {
+        Plan counted = null;
+        for (Call call : calls) {
+            if (planner.mayNeedScratch(call)) {
+                counted = counted == null ? new Plan(hostGroup.rank(), 0) : counted;
+                planner.add(call, counted);
             }
+        }
+        if (counted != null && counted.scratchBytes() > 0) {
+            scratch.reserve(counted.scratchBytes(), calls.get(calls.size() - 1).sequence(), memoryDeadline());
         }
     }
 
     @Override
+    public Launch enqueue(List<? extends Call> calls) {
+        Plan plan = new Plan(hostGroup.rank(), scratch.address());
+        for (Call call : calls) {
+            planner.add(call, plan);
+        }
+        Call first = calls.get(0);
+        Launch launch = launch(() -> Operation.describe(first.kind(), first.sequence()), plan);
+        scratch.noteEnqueued(calls.get(calls.size() - 1).sequence());
+        return launch;
+    }
+
+    @Override
     public void transfer(List<Transfer> sends, List<Transfer> receives) {
-        List<SendRecv> legs = new ArrayList<>();
-        sends.forEach(send -> legs.add(legOf(true, send)));
-        receives.forEach(receive -> legs.add(legOf(false, receive)));
-        try (Plan plan = new Plan(accelerator.ownMemory(), hostGroup.rank())) {
-            plan.add(legs);
-            run("a transfer", plan);
+        List<SendRecv> exchange = new ArrayList<>();
+        sends.forEach(send -> exchange.add(sendRecvOf(true, send)));
+        receives.forEach(receive -> exchange.add(sendRecvOf(false, receive)));
+        Plan plan = new Plan(hostGroup.rank(), 0);
+        plan.add(exchange);
+        Launch launch = launch(() -> "a transfer", plan);
+        try {
+            accelerator.await(launch::isDone, limits::abortReason);
+        } finally {
+            launch.close();
         }
     }
 
-    private static SendRecv legOf(boolean isSend, Transfer transfer) {
+    private static SendRecv sendRecvOf(boolean isSend, Transfer transfer) {
         TensorView tensor = TensorView.of(transfer.tensor());
         return new SendRecv(isSend, transfer.peer(), tensor.pinnedAddress(), tensor.byteSize());
     }
 
-    private void run(String what, Plan plan) {
-        if (!plan.isEmpty()) {
-            queue.run(what, plan, capabilities.grouping(), tenant::abortReason);
-            bytesSent.addAndGet(plan.bytesHandedOver(hostGroup.size()));
+    private Launch launch(Supplier<String> what, Plan plan) {
+        if (plan.isEmpty()) {
+            return () -> true;
         }
+        bytesSent.addAndGet(plan.bytesHandedOver(hostGroup.size()));
+        return launches.launch(what, plan, capabilities.grouping());
+    }
+
+    @Override
+    public void poll() {
+        launches.poll();
     }
 
     @Override
@@ -135,14 +161,16 @@ public final class VendorBackend implements Backend, SharedDevice {
 
     @Override
     public void abort(String reason) {
-        tenant.abort(reason);
+        limits.abort(reason);
+        launches.abort();
     }
 
     @Override
     public void close() {
-        accelerator.tenants().remove(tenant);
-        boolean hasFailed = tenant.abortReason().isPresent();
-        tenant.abort("it was closed");
-        queue.close(hasFailed);
+        accelerator.groups().remove(limits);
+        boolean hasFailed = limits.abortReason().isPresent();
+        limits.abort("it was closed");
+        scratch.close();
+        connection.close(hasFailed);
     }
 }

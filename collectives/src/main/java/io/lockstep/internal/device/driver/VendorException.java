@@ -1,5 +1,6 @@
 package io.lockstep.internal.device.driver;
 
+import java.util.concurrent.CompletionException;
 import org.jspecify.annotations.Nullable;
 
 /** A vendor's library is missing, or a call to it has failed or never ended. */
@@ -12,6 +13,12 @@ public class VendorException extends IllegalStateException {
 
     public VendorException(String message, @Nullable Throwable cause) {
         super(message, cause);
+    }
+
+    static RuntimeException unwrapped(CompletionException wrapper) {
+        return wrapper.getCause() instanceof RuntimeException failure
+                ? failure
+                : new VendorException(String.valueOf(wrapper.getCause()), wrapper.getCause());
     }
 
     /** The library has lost a peer, which probably knows why. */

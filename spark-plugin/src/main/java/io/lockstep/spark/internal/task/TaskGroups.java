@@ -114,8 +114,15 @@ public final class TaskGroups {
     private static void bindToTask(ProcessGroup group, BarrierTaskContext task, Reporter reporter) {
         task.addTaskCompletionListener((TaskCompletionListener) ended -> {
             OPEN.remove(task);
-            group.close();
-            reporter.reportEnd();
+            try {
+                group.close();
+            } catch (CollectiveException e) {
+                // Work that a stream was waiting for has failed, so the task's result cannot be trusted.
+                reporter.reportThrown(e);
+                throw e;
+            } finally {
+                reporter.reportEnd();
+            }
         });
         task.addTaskFailureListener((failed, error) -> {
             group.abort(Failures.describe(error));

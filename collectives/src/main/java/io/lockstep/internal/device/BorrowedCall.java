@@ -1,4 +1,4 @@
-package io.lockstep.internal.dispatch;
+package io.lockstep.internal.device;
 
 import io.lockstep.CallKind;
 import io.lockstep.DType;
@@ -8,7 +8,9 @@ import io.lockstep.internal.call.Operation;
 import io.lockstep.internal.call.Side;
 import io.lockstep.internal.tensor.TensorView;
 import io.lockstep.spi.Call;
+import io.lockstep.spi.DeviceMemory;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** A call as a back end sees it. Its tensors stay usable even if the caller closes theirs meanwhile. */
 record BorrowedCall(
@@ -22,7 +24,7 @@ record BorrowedCall(
         List<TensorView> outputs)
         implements Call {
 
-    static BorrowedCall of(Operation call) {
+    static BorrowedCall of(Operation call, @Nullable DeviceMemory memory) {
         return new BorrowedCall(
                 call.kind(),
                 call.sequence(),
@@ -30,11 +32,13 @@ record BorrowedCall(
                 call.op(),
                 call.root(),
                 call.permutation(),
-                borrow(call.in()),
-                borrow(call.out()));
+                borrow(call.in(), memory),
+                borrow(call.out(), memory));
     }
 
-    private static List<TensorView> borrow(Side side) {
-        return side.tensors().stream().map(TensorView::borrow).toList();
+    private static List<TensorView> borrow(Side side, @Nullable DeviceMemory memory) {
+        return side.tensors().size() == 1
+                ? List.of(side.first().borrow(memory))
+                : side.tensors().stream().map(tensor -> tensor.borrow(memory)).toList();
     }
 }

@@ -1,10 +1,12 @@
-package io.lockstep.internal.dispatch;
+package io.lockstep.internal.device;
 
 import io.lockstep.internal.call.GroupSpec;
+import io.lockstep.internal.call.MessageListener;
 import io.lockstep.internal.call.Operation;
 import io.lockstep.internal.cpu.Letter;
 import io.lockstep.internal.cpu.Mail;
-import io.lockstep.internal.dispatch.Rounds.Vote;
+import io.lockstep.internal.device.TransferRounds.Vote;
+import io.lockstep.internal.memory.Allocator;
 import java.lang.System.Logger.Level;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -19,8 +21,8 @@ import org.jspecify.annotations.Nullable;
  * the two ends first match over the cpu engine, which keeps all its checks. Then they vote on whether both devices are
  * free. If so, the back end moves the data, and if not, it goes through host memory. Thread-safe.
  */
-final class DeviceMail {
-    private static final System.Logger LOG = System.getLogger(DeviceMail.class.getName());
+final class DeviceMessages {
+    private static final System.Logger LOG = System.getLogger(DeviceMessages.class.getName());
     private static final AtomicBoolean LOGGED_STAGING = new AtomicBoolean();
     private static final int SIGNAL = 0;
 
@@ -28,13 +30,13 @@ final class DeviceMail {
     private final Mail mail;
     private final Allocator allocator;
     private final Executor background;
-    private final Rounds rounds;
+    private final TransferRounds rounds;
     // Both ends see a line's matches in one order, and deliver them in it.
     private final Map<Line, CompletableFuture<?>> lastOnLine = new ConcurrentHashMap<>();
 
     private record Line(int peer, boolean isOutgoing) {}
 
-    DeviceMail(GroupSpec spec, Mail mail, Allocator allocator, Executor background, Rounds rounds) {
+    DeviceMessages(GroupSpec spec, Mail mail, Allocator allocator, Executor background, TransferRounds rounds) {
         this.spec = spec;
         this.mail = mail;
         this.allocator = allocator;
@@ -42,65 +44,66 @@ final class DeviceMail {
         this.rounds = rounds;
     }
 
-    /** Returns the letter that matches the message with its other end. The delivery follows by itself. */
-    Letter letterFor(Operation message, Dispatcher.Listener listener) {
-        return Letter.of(message, failure -> {
-            if (failure != null || message.bytes() == 0) {
-                listener.finished(message, failure);
+    /** Returns the letter that matches the call with its other end. The delivery follows by itself. */
+    Letter letterFor(Operation call, MessageListener listener) {
+        return Letter.of(call, failure -> {
+            if (failure != null || call.bytes() == 0) {
+                listener.finished(call, failure);
             } else {
-                enqueue(new Parcel(message, spec.rank(), mail, allocator), listener);
+                enqueue(new DeviceMessage(call, spec.rank(), mail, allocator), listener);
             }
         });
     }
 
-    private void enqueue(Parcel parcel, Dispatcher.Listener listener) {
+    private void enqueue(DeviceMessage message, MessageListener listener) {
         CompletableFuture<Boolean> end = new CompletableFuture<>();
-        CompletableFuture<?> before = lastOnLine.put(new Line(parcel.call().peer(), parcel.isSend()), end);
+        CompletableFuture<?> before = lastOnLine.put(new Line(message.call().peer(), message.isSend()), end);
         var unused = (before == null ? CompletableFuture.completedFuture(true) : before)
-                .thenCompose(ready -> deliver(parcel))
+                .thenCompose(ready -> deliver(message))
                 .whenComplete((none, thrown) -> {
-                    parcel.close();
-                    // This fails the group, and with it the parcels behind.
-                    listener.finished(parcel.call(), causeOf(thrown));
+                    message.close();
+                    // This fails the group, and with it the messages behind.
+                    listener.finished(message.call(), causeOf(thrown));
                     end.completeAsync(() -> true, background);
                 });
     }
 
-    private CompletableFuture<?> deliver(Parcel parcel) {
-        if (parcel.call().peer() == spec.rank()) {
-            return parcel.stage(background);
+    private CompletableFuture<?> deliver(DeviceMessage message) {
+        if (message.call().peer() == spec.rank()) {
+            return message.stage(background);
         }
         // A vote must be answered at once, so the ends first tell each other that they are there.
-        return rounds.whenOpen().thenCompose(open -> parcel.swap(SIGNAL)).thenCompose(there -> vote(parcel));
+        return rounds.whenOpen().thenCompose(open -> message.swap(SIGNAL)).thenCompose(there -> vote(message));
     }
 
     @SuppressWarnings("EnumOrdinal") // Both ends have the same jar.
-    private CompletableFuture<?> vote(Parcel parcel) {
+    private CompletableFuture<?> vote(DeviceMessage message) {
         Vote ours = rounds.vote();
         return CompletableFuture.completedFuture(ours.ordinal())
-                .thenCompose(parcel::swap)
+                .thenCompose(message::swap)
                 .whenComplete((theirs, failure) -> {
                     if (ours == Vote.YES && (failure != null || theirs != Vote.YES.ordinal())) {
-                        var unused = rounds.decide(parcel.call(), false);
+                        var unused = rounds.decide(message.call(), false);
                     }
                 })
-                .thenCompose(theirs -> follow(Vote.values()[Math.max(ours.ordinal(), theirs)], parcel));
+                .thenCompose(theirs -> follow(Vote.values()[Math.max(ours.ordinal(), theirs)], message));
     }
 
-    private CompletableFuture<?> follow(Vote outcome, Parcel parcel) {
+    private CompletableFuture<?> follow(Vote outcome, DeviceMessage message) {
         return switch (outcome) {
             // A transfer that the sender aborts may end on the receiver as if all were well.
-            case YES -> rounds.decide(parcel.call(), true).thenCompose(moved -> parcel.swap(SIGNAL));
-            case LATER -> deliver(parcel);
+            case YES -> rounds.decide(message.call(), true).thenCompose(moved -> message.swap(SIGNAL));
+            case LATER -> deliver(message);
             case STAGE -> {
                 if (!LOGGED_STAGING.getAndSet(true)) {
                     LOG.log(
                             Level.INFO,
-                            parcel.call() + " on " + spec + " goes through host memory, since one of the two devices is"
+                            message.call() + " on " + spec
+                                    + " goes through host memory, since one of the two devices is"
                                     + " busy and a " + spec.backend() + " transfer could deadlock. permute always stays"
                                     + " on the devices");
                 }
-                yield parcel.stage(background);
+                yield message.stage(background);
             }
         };
     }

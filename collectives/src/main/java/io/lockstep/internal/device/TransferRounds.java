@@ -1,4 +1,4 @@
-package io.lockstep.internal.dispatch;
+package io.lockstep.internal.device;
 
 import io.lockstep.internal.call.Operation;
 import java.util.ArrayList;
@@ -14,8 +14,8 @@ import org.jspecify.annotations.Nullable;
  * time, and a message is in it only if it is in its peer's too. A round waits for nothing but votes, and a vote waits
  * for nothing, so rounds cannot wait for each other in a circle. Thread-safe.
  */
-final class Rounds {
-    private final Turn turn;
+final class TransferRounds {
+    private final DeviceLock lock;
     private final Executor background;
     private final Consumer<List<Operation>> transfer;
     private @Nullable Round current;
@@ -35,8 +35,8 @@ final class Rounds {
         int undecided;
     }
 
-    Rounds(Turn turn, Executor background, Consumer<List<Operation>> transfer) {
-        this.turn = turn;
+    TransferRounds(DeviceLock lock, Executor background, Consumer<List<Operation>> transfer) {
+        this.lock = lock;
         this.background = background;
         this.transfer = transfer;
     }
@@ -51,7 +51,7 @@ final class Rounds {
     /** After a yes, the round waits for {@link #decide}. */
     synchronized Vote vote() {
         if (current == null) {
-            if (!turn.tryTake()) {
+            if (!lock.tryTake()) {
                 return Vote.STAGE;
             }
             current = new Round();
@@ -90,7 +90,7 @@ final class Rounds {
         }
         synchronized (this) {
             current = null;
-            turn.giveBack();
+            lock.release();
         }
         if (failure == null) {
             round.end.complete(true);

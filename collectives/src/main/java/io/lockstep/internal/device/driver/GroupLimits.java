@@ -6,11 +6,11 @@ import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /** A group on a device, as far as waiting goes: how long it allows, and whether it has been aborted. Thread-safe. */
-final class Tenant {
+final class GroupLimits {
     private final Duration timeout;
     private final AtomicReference<@Nullable String> abortReason = new AtomicReference<>();
 
-    Tenant(Duration timeout) {
+    GroupLimits(Duration timeout) {
         this.timeout = timeout;
     }
 

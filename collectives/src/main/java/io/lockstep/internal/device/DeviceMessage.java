@@ -1,4 +1,4 @@
-package io.lockstep.internal.dispatch;
+package io.lockstep.internal.device;
 
 import io.lockstep.CallKind;
 import io.lockstep.DType;
@@ -6,6 +6,8 @@ import io.lockstep.Device;
 import io.lockstep.internal.call.Operation;
 import io.lockstep.internal.cpu.Letter;
 import io.lockstep.internal.cpu.Mail;
+import io.lockstep.internal.memory.Allocator;
+import io.lockstep.internal.memory.Scratch;
 import io.lockstep.internal.tensor.TensorView;
 import java.util.List;
 import java.util.Objects;
@@ -13,17 +15,17 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 
 /** A device tensor's send or receive that has met its other end, and what the two ends say over the cpu engine. */
-final class Parcel implements AutoCloseable {
+final class DeviceMessage implements AutoCloseable {
     private final Operation call;
     private final Mail mail;
     private final Scratch scratch;
     private final long tag;
 
-    Parcel(Operation call, int rank, Mail mail, Allocator allocator) {
+    DeviceMessage(Operation call, int rank, Mail mail, Allocator allocator) {
         this.call = call;
         this.mail = mail;
         this.scratch = new Scratch(allocator);
-        // Each direction has a tag, which its parcels use one after another.
+        // Each direction has a tag, which its messages use one after another.
         this.tag = Letter.FIRST_OWN_TAG + ((isSend() ? rank < call.peer() : call.peer() < rank) ? 1 : 0);
     }
 

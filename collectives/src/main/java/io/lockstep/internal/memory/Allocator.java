@@ -1,4 +1,4 @@
-package io.lockstep.internal.dispatch;
+package io.lockstep.internal.memory;
 
 import io.lockstep.DType;
 import io.lockstep.Device;
@@ -10,6 +10,7 @@ import io.lockstep.internal.tensor.Tensors;
 import io.lockstep.spi.DeviceMemory;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
 
 /** Allocates a group's tensors, and closes those that are left when the group closes. Thread-safe. */
 public final class Allocator {
@@ -18,20 +19,25 @@ public final class Allocator {
     private final Map<Object, Storage> live = new ConcurrentHashMap<>();
     private volatile boolean closed;
 
-    interface HostMemory {
+    public interface HostMemory {
         Storage allocate(long bytes, Runnable onRelease);
     }
 
-    Allocator(GroupSpec spec, HostMemory host) {
+    public Allocator(GroupSpec spec, HostMemory host) {
         this.spec = spec;
         this.host = host;
     }
 
     public TensorView allocate(DType dtype, long count, Device device) {
+        return allocate(dtype, count, device, null);
+    }
+
+    /** A device's tensor comes from {@code memory}, or from the provider's if that is null. */
+    public TensorView allocate(DType dtype, long count, Device device, @Nullable DeviceMemory memory) {
         long bytes = Tensors.byteSize(dtype, count);
         requireOpen();
         Object key = new Object();
-        Storage storage = newStorage(bytes, device, () -> live.remove(key));
+        Storage storage = newStorage(bytes, device, memory, () -> live.remove(key));
         live.put(key, storage);
         if (closed) {
             storage.close();
@@ -40,12 +46,12 @@ public final class Allocator {
         return new TensorView(storage, dtype, count);
     }
 
-    void close() {
+    public void close() {
         closed = true;
         live.values().forEach(Storage::close);
     }
 
-    private Storage newStorage(long bytes, Device device, Runnable onRelease) {
+    private Storage newStorage(long bytes, Device device, @Nullable DeviceMemory given, Runnable onRelease) {
         if (device.equals(Device.CPU)) {
             return host.allocate(bytes, onRelease);
         }
@@ -53,7 +59,7 @@ public final class Allocator {
             throw new IllegalArgumentException(
                     "Cannot allocate on " + device + ": " + spec + " is on " + spec.device());
         }
-        DeviceMemory memory = spec.provider().memory(device);
+        DeviceMemory memory = given != null ? given : spec.provider().memory(device);
         long address = memory.allocate(bytes);
         return new DeviceStorage(device, memory, address, () -> {
             memory.free(address);

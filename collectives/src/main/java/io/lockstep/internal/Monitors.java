@@ -1,24 +1,24 @@
-package io.lockstep.internal.group;
+package io.lockstep.internal;
 
 import java.time.Duration;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 
 /** Waits that an interrupt does not end, since native code may still be using the caller's tensors. */
-final class Monitors {
-    static final long FOR_EVER = Long.MAX_VALUE;
+public final class Monitors {
+    public static final long FOR_EVER = Long.MAX_VALUE;
 
     private static final Duration LONGEST_TIMEOUT = Duration.ofDays(36_500);
 
     private Monitors() {}
 
     /** Clocks count nanoseconds in a long, which "for ever" would overflow. */
-    static Duration bounded(Duration timeout) {
+    public static Duration bounded(Duration timeout) {
         return timeout.compareTo(LONGEST_TIMEOUT) > 0 ? LONGEST_TIMEOUT : timeout;
     }
 
     /** Returns whether the condition came true in time. An interrupt is kept for the caller. */
-    static boolean await(Object monitor, BooleanSupplier condition, long timeoutNanos) {
+    public static boolean await(Object monitor, BooleanSupplier condition, long timeoutNanos) {
         long start = System.nanoTime();
         boolean interrupted = false;
         synchronized (monitor) {

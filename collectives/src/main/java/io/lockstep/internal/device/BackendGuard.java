@@ -1,0 +1,161 @@
+package io.lockstep.internal.device;
+
+import io.lockstep.CallKind;
+import io.lockstep.CollectiveException;
+import io.lockstep.internal.Daemons;
+import io.lockstep.internal.Guard;
+import io.lockstep.internal.call.GroupSpec;
+import io.lockstep.internal.call.Operation;
+import io.lockstep.internal.cpu.CpuBackend;
+import io.lockstep.spi.Backend;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Keeps a back end open while it is in use, and ends its waits when the group fails or a call times out. Thread-safe. */
+final class BackendGuard {
+    private static final String CLOSED = "the group was closed during a call";
+
+    private final GroupSpec spec;
+    private final Backend backend;
+    private final CpuBackend engine;
+    private final Consumer<String> abortHostGroup;
+    private final Runnable check = this::check;
+    private final Guard guard;
+    private final AtomicBoolean isReleasing = new AtomicBoolean();
+    private volatile @Nullable Timed collectives;
+    private volatile @Nullable Timed messages;
+    private volatile boolean isAborted;
+
+    private record Timed(long sinceNanos, Runnable timeOut) {}
+
+    BackendGuard(
+            GroupSpec spec, Backend backend, CpuBackend engine, Consumer<String> abortHostGroup, Runnable onClose) {
+        this.spec = spec;
+        this.backend = backend;
+        this.engine = engine;
+        this.abortHostGroup = abortHostGroup;
+        this.guard = new Guard(() -> {
+            Watchdog.remove(spec.device(), check);
+            onClose.run();
+            backend.close();
+        });
+        Watchdog.add(spec.device(), check);
+    }
+
+    void pin() {
+        if (!guard.tryPin()) {
+            throw new IllegalStateException("The group is closed");
+        }
+    }
+
+    void unpin() {
+        guard.unpin();
+    }
+
+    /** Starts the timeout of the collective that the group now waits for. */
+    void time(CallKind kind, long sequence) {
+        collectives = new Timed(
+                System.nanoTime(), () -> engine.timeOut(Operation.describe(kind, sequence), sequence, spec.timeout()));
+    }
+
+    void stopTiming() {
+        collectives = null;
+    }
+
+    /** Runs a transfer under a timeout of its own. */
+    void transfer(List<Operation> calls, Runnable action) {
+        pin();
+        String what = calls.toString();
+        messages = new Timed(
+                System.nanoTime(),
+                () -> engine.abort(what + " timed out after " + spec.timeout().toMillis() / 1000.0 + " s"));
+        try {
+            action.run();
+        } finally {
+            messages = null;
+            unpin();
+        }
+    }
+
+    /** Costs next to nothing until the back end is aborted, so a wait can poll it. */
+    void requireNotAborted() {
+        if (isAborted) {
+            throw engine.failure().orElseGet(() -> new CollectiveException(CLOSED));
+        }
+    }
+
+    private void check() {
+        if (collectives == null && messages == null) {
+            return;
+        }
+        if (!guard.tryPin()) {
+            releaseAside(() -> release(CLOSED));
+            return;
+        }
+        try {
+            backend.poll();
+        } catch (RuntimeException | Error e) {
+            engine.abort(e.toString());
+        } finally {
+            guard.unpin();
+        }
+        Optional<Timed> late = Stream.of(collectives, messages)
+                .filter(timed -> timed != null
+                        && System.nanoTime() - timed.sinceNanos()
+                                > spec.timeout().toNanos())
+                .findFirst();
+        if (late.isPresent() || engine.failure().isPresent()) {
+            releaseAside(() -> {
+                late.ifPresent(timed -> timed.timeOut().run());
+                engine.failure().ifPresent(failure -> release(String.valueOf(failure.getMessage())));
+            });
+        }
+    }
+
+    /** Naming the ranks that are late takes up to a second, in which the watchdog has other groups to serve. */
+    private void releaseAside(Runnable action) {
+        if (isReleasing.compareAndSet(false, true)) {
+            Daemons.start("abort", () -> {
+                try {
+                    action.run();
+                } finally {
+                    isReleasing.set(false);
+                }
+            });
+        }
+    }
+
+    /** The back end may be waiting in a call on its host group, which does not hear of this group's failure. */
+    private void release(String reason) {
+        isAborted = true;
+        abortHostGroup.accept(reason);
+        backend.abort(reason);
+    }
+
+    /** Fails the group because of what a call has thrown, and aborts the back end, which the caller has pinned. */
+    void fail(Throwable thrown) {
+        engine.abort(CpuBackend.reasonFor(thrown));
+        release(engine.failure().map(Throwable::getMessage).orElse(thrown.toString()));
+    }
+
+    /** For a failure outside a call, which may leave a copy waiting for the device. */
+    void abort(String reason) {
+        isAborted = true;
+        if (guard.tryPin()) {
+            try {
+                backend.abort(reason);
+            } finally {
+                guard.unpin();
+            }
+        }
+    }
+
+    void close() {
+        engine.failure().ifPresent(failure -> abort(String.valueOf(failure.getMessage())));
+        guard.close();
+    }
+}
