@@ -107,6 +107,26 @@ TEST_P(CollectivesTest, PermuteInPlaceAlongAnOpenChain) {
   });
 }
 
+TEST_P(CollectivesTest, AVoteIsCountedWhetherOrNotTheCallsAgree) {
+  const std::vector<std::string> errors = run_ranks(GetParam(), [](TestRank& rank) {
+    const Ints data = rank.allocate(3, false);
+    const auto cast = [&](lockstep_vote_mode mode, size_t count) {
+      lockstep_vote vote{mode, -1, 10 - rank.rank, {0, uint64_t{1} << rank.rank, rank.rank == 0 ? 4U : 0U}};
+      EXPECT_EQ(rank.run(LOCKSTEP_ALL_REDUCE, {data.first(count)}, {data.first(count)}, 0, {}, &vote), "");
+      EXPECT_EQ(vote.least, 11 - rank.size);
+      EXPECT_EQ(std::to_array(vote.any), (std::array<uint64_t, 3>{0, (uint64_t{1} << rank.size) - 1, 4}));
+      return vote.agreed;
+    };
+    data[0] = 1;
+    EXPECT_EQ(cast(LOCKSTEP_STRICT, 3), 1);
+    EXPECT_EQ(cast(LOCKSTEP_TENTATIVE, rank.rank == 0 ? 2 : 3), rank.size == 1 ? 1 : 0);
+    EXPECT_EQ(cast(rank.rank == 0 ? LOCKSTEP_ABSTAIN : LOCKSTEP_TENTATIVE, 3), rank.size == 1 ? 1 : 0);
+    EXPECT_EQ(data[0], 1);
+    return rank.barrier();
+  });
+  EXPECT_EQ(errors, std::vector<std::string>(errors.size()));
+}
+
 INSTANTIATE_TEST_SUITE_P(EachPlacement, CollectivesTest,
                          testing::Values("a", "aa", "aaa", "aaaaaaaaaa", "AA", "aAa", "abcde", "aaabc", "abab"));
 

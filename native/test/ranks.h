@@ -45,7 +45,7 @@ class TestRank {
 
   // Returns the error, or "".
   std::string run(lockstep_call_kind kind, const std::vector<Ints>& outputs, const std::vector<Ints>& inputs,
-                  int root = 0, const std::vector<int32_t>& targets = {}) {
+                  int root = 0, const std::vector<int32_t>& targets = {}, lockstep_vote* vote = nullptr) {
     const std::vector<lockstep_span> in = spans_of(inputs);
     const std::vector<lockstep_span> out = spans_of(outputs);
     lockstep_call call{};
@@ -62,6 +62,7 @@ class TestRank {
     request.group = group;
     request.call_count = 1;
     request.calls = &call;
+    request.vote = vote;
     return error_of(lockstep_run(&request));
   }
 

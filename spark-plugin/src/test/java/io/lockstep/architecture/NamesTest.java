@@ -50,6 +50,7 @@ class NamesTest {
 
     // The deliberate differences, in Python's spelling: Java's names | Python's in their place | the reason.
     private static final String DIFFERENCES = """
+            Work.block_stream | | Python leaves devices and their streams to PyTorch
             Work.await | Work.wait | await is a keyword, and wait is torch's
             Work.future | | the results reach NumPy's arrays only on the thread that waits
             ProcessGroup.async | | each call takes async_op=True

@@ -46,6 +46,21 @@ class LocalDevicesIT {
     }
 
     @Test
+    void aTaskFailsAtItsEndIfAStreamWaitedForACallThatFailed() {
+        RowsFunction<Integer> neverAwaits = (group, rows) -> {
+            group.async()
+                    .allReduce(group.allocate(DType.INT32, 1), ReduceOp.SUM)
+                    .blockStream(0);
+            return group.rank();
+        };
+        assertThat(ranks.backend("nccl").run(neverAwaits)).containsExactly(0, 1);
+
+        Devices.configure(Devices.folder(), "async_error:device=1,status=3,times=4");
+        assertThatThrownBy(() -> ranks.backend("nccl").run(neverAwaits))
+                .hasMessageContainingAll("allReduce #1", "status 3");
+    }
+
+    @Test
     void saysThatOnlyANewProcessMendsAStuckDeviceAndKeepsTheFirstCause() {
         Devices.configure(Devices.folder(), "hang_collective:device=1");
         try {
