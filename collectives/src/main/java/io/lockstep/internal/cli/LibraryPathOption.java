@@ -3,7 +3,7 @@ package io.lockstep.internal.cli;
 import io.lockstep.internal.device.vendor.LibraryFinder;
 import picocli.CommandLine.Option;
 
-/** The option that both commands have. */
+/** The option that every command has. */
 final class LibraryPathOption {
     @Option(
             names = "--library-path",

@@ -9,7 +9,7 @@ import picocli.CommandLine.ScopeType;
 @Command(
         name = "java -jar lockstep.jar",
         description = "Checks Lockstep's back ends on this machine.",
-        subcommands = {Doctor.class, SelfTest.class, SelfTestRank.class})
+        subcommands = {Doctor.class, SelfTest.class, Check.class, RankCommand.class})
 public final class Main {
     @Option(
             names = {"-h", "--help"},
