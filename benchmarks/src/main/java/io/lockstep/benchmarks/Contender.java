@@ -23,6 +23,10 @@ final class Contender {
     }
 
     static Contender lockstep(Class<?> program, String mode, int ranks, Path folder) {
+        return lockstep(System.getProperty("java.class.path"), program, mode, ranks, folder);
+    }
+
+    static Contender lockstep(String classPath, Class<?> program, String mode, int ranks, Path folder) {
         String java = Path.of(System.getProperty("java.home"), "bin", "java").toString();
         return new Contender(
                 "Lockstep, " + mode,
@@ -30,7 +34,7 @@ final class Contender {
                         .mapToObj(rank -> List.of(
                                 java,
                                 "-cp",
-                                System.getProperty("java.class.path"),
+                                classPath,
                                 program.getName(),
                                 String.valueOf(rank),
                                 String.valueOf(ranks),
