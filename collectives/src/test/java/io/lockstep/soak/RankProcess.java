@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lockstep.testing.ChildJvm;
+import io.lockstep.testing.Doubles;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -22,11 +23,13 @@ final class RankProcess implements AutoCloseable {
     private final BlockingQueue<String> lines = new LinkedBlockingQueue<>();
     private boolean hasStarted;
 
-    RankProcess(int rank, Path folder) throws IOException {
+    /** A vendor's back end runs on its double, which writes to {@code doublesLog}. */
+    RankProcess(int rank, Path folder, String backend, Path doublesLog) throws IOException {
         this.log = Files.createTempFile(folder, "rank-" + rank, ".log");
-        this.process = ChildJvm.quick(SoakRank.class, String.valueOf(rank), folder.toString())
-                .redirectError(log.toFile())
-                .start();
+        ProcessBuilder builder = ChildJvm.quick(SoakRank.class, String.valueOf(rank), folder.toString(), backend);
+        builder.environment().put("LOCKSTEP_LIBRARY_PATH", Doubles.folder().toString());
+        builder.environment().put(Doubles.VARIABLE, "log=" + doublesLog);
+        this.process = builder.redirectError(log.toFile()).start();
         new Thread(() -> {
                     try {
                         process.inputReader(UTF_8).lines().forEach(lines::add);
@@ -38,10 +41,13 @@ final class RankProcess implements AutoCloseable {
                 .start();
     }
 
-    void begin(Round round) throws IOException, InterruptedException {
+    void awaitStart() throws IOException, InterruptedException {
         if (!hasStarted) {
             hasStarted = nextLine().equals("started");
         }
+    }
+
+    void begin(Round round) throws IOException {
         process.outputWriter(UTF_8).append(round.seed() + "\n").flush();
     }
 
