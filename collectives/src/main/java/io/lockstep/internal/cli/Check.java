@@ -29,8 +29,9 @@ final class Check implements Callable<Integer> {
             names = "--only",
             paramLabel = "NAME",
             split = ",",
-            description = "The checks to run, of selftest, queue, streams, threads, shared-jvm, death, timeouts, copies,"
-                    + " speed and torch. The default is all.")
+            description =
+                    "The checks to run, of selftest, queue, streams, threads, shared-jvm, death, timeouts, copies,"
+                            + " speed and torch. The default is all.")
     List<String> only = new ArrayList<>();
 
     @Option(
@@ -97,7 +98,8 @@ final class Check implements Callable<Integer> {
         if (failure.isPresent()) {
             failed++;
             System.out.println("FAILED: " + failure.get());
-            summary.add("FAILED   " + title + ": " + failure.get().lines().findFirst().orElse(""));
+            summary.add("FAILED   " + title + ": "
+                    + failure.get().lines().findFirst().orElse(""));
         } else {
             summary.add(String.format(Locale.ROOT, "passed   %s (%.1f s)", title, (System.nanoTime() - start) / 1e9));
         }
@@ -117,7 +119,8 @@ final class Check implements Callable<Integer> {
         throw new IllegalArgumentException(
                 available.isEmpty()
                         ? Vendor.ALL.stream()
-                                .map(it -> "\n  " + it.backend() + ": " + it.whyUnavailable().orElse("available"))
+                                .map(it -> "\n  " + it.backend() + ": "
+                                        + it.whyUnavailable().orElse("available"))
                                 .collect(Collectors.joining("", "No vendor's back end can run here:", ""))
                         : "Several back ends can run here: give --backend with one of " + namesOf(available));
     }

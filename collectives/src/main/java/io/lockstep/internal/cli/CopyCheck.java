@@ -19,8 +19,6 @@ import java.util.stream.Stream;
  * reads back what Lockstep wrote and writes what Lockstep reads, so that two errors cannot cancel.
  */
 final class CopyCheck {
-    private static final String HEADING = "%-26s %14s %9s %14s %9s";
-    private static final String ROW = "%-26s %14.2f %8.0f%% %14.2f %8.0f%%";
 
     private final RankContext rank;
     private final ProcessGroup group;
@@ -73,18 +71,20 @@ final class CopyCheck {
                     HostMemory.of("wrapped pinned memory", pinned, device),
                     HostMemory.of("a wrapped direct buffer", buffer, device),
                     HostMemory.of(new float[count], device));
-            List<HostMemory> all = Stream.concat(Stream.of(driver), ours.stream()).toList();
+            List<HostMemory> all =
+                    Stream.concat(Stream.of(driver), ours.stream()).toList();
             // Before and after the timing, since memory that is copied often may take another path.
             ours.forEach(memory -> verify(memory, driver, count));
             double[] toDevice = time(all.stream().map(HostMemory::toDevice).toList());
             double[] toHost = time(all.stream().map(HostMemory::toHost).toList());
             ours.forEach(memory -> verify(memory, driver, count));
             String unit = isLarge ? "GB/s" : "us";
-            rank.print(String.format(HEADING, title, unit + " to device", "of rate", unit + " to host", "of rate"));
+            rank.print(String.format(
+                    "%-26s %14s %9s %14s %9s", title, unit + " to device", "of rate", unit + " to host", "of rate"));
             for (int i = 0; i < all.size(); i++) {
                 rank.print(String.format(
                         Locale.ROOT,
-                        ROW,
+                        "%-26s %14.2f %8.0f%% %14.2f %8.0f%%",
                         all.get(i).name(),
                         isLarge ? bytes / toDevice[i] / 1e9 : toDevice[i] * 1e6,
                         100 * toDevice[0] / toDevice[i],

@@ -114,7 +114,8 @@ final class DependentCalls {
                     case REDUCE_SCATTER -> System.arraycopy(sums, to * part, model[to], call.out(), part);
                     case ALL_TO_ALL -> System.arraycopy(model[from], ownPart, model[to], place, part);
                     case PERMUTE ->
-                        System.arraycopy(model[(to + size - 1) % size], call.in() + from * part, model[to], place, part);
+                        System.arraycopy(
+                                model[(to + size - 1) % size], call.in() + from * part, model[to], place, part);
                     default -> System.arraycopy(sums, from * part, model[to], place, part);
                 }
             }

@@ -43,7 +43,8 @@ final class FaultChecks {
     FaultChecks(RankContext rank) {
         this.rank = rank;
         this.world = rank.group();
-        this.victimsPid = world.objects().broadcast((int) ProcessHandle.current().pid(), VICTIM);
+        this.victimsPid =
+                world.objects().broadcast((int) ProcessHandle.current().pid(), VICTIM);
     }
 
     void killInBlockingCalls() {
@@ -101,7 +102,8 @@ final class FaultChecks {
 
     /** The timeout covers opening too. The first opening also loaded the libraries, so the second takes less. */
     private ProcessGroup openWithShortTimeout() {
-        long millis = world.allReduce(Math.max(SHORTEST_TIMEOUT.toMillis(), rank.timeToOpen().toMillis()), ReduceOp.MAX);
+        long millis = world.allReduce(
+                Math.max(SHORTEST_TIMEOUT.toMillis(), rank.timeToOpen().toMillis()), ReduceOp.MAX);
         rank.print("    The group's timeout is " + millis + " ms.");
         return rank.builders().get().timeout(Duration.ofMillis(millis)).open();
     }
@@ -130,20 +132,23 @@ final class FaultChecks {
         if (!faultNanos.isDone()) {
             throw error;
         }
-        if (error.failedRank().orElse(mustBlame ? -1 : VICTIM) != VICTIM) {
-            throw new IllegalStateException("Rank 1 " + fault + ", and the error does not blame it: " + error.getMessage());
-        }
         rank.print(String.format(
                 Locale.ROOT,
-                "ok  an error %.0f ms after rank 1 %s: %s",
+                "    An error %.0f ms after rank 1 %s: %s",
                 (released - faultNanos.join()) / 1e6,
                 fault,
                 String.valueOf(error.getMessage()).lines().findFirst().orElse("")));
         group.close();
         world.close();
         useDeviceAgain();
+        if (error.failedRank().orElse(mustBlame ? -1 : VICTIM) != VICTIM) {
+            throw new IllegalStateException(
+                    "Rank 1 " + fault + ", and the error does not blame it: " + error.getMessage());
+        }
         // Once it has been killed, its number may be another process's.
-        if (ProcessHandle.of(victimsPid).flatMap(ProcessHandle::parent).equals(ProcessHandle.current().parent())) {
+        if (ProcessHandle.of(victimsPid)
+                .flatMap(ProcessHandle::parent)
+                .equals(ProcessHandle.current().parent())) {
             signal(SIGKILL);
         }
     }
@@ -189,7 +194,9 @@ final class FaultChecks {
     }
 
     private void signal(int signal) {
-        NativeLibrary.getInstance(Platform.C_LIBRARY_NAME).getFunction("kill").invokeInt(new Object[] {victimsPid, signal});
+        NativeLibrary.getInstance(Platform.C_LIBRARY_NAME)
+                .getFunction("kill")
+                .invokeInt(new Object[] {victimsPid, signal});
     }
 
     private static boolean isInsideLibrary() {

@@ -127,7 +127,8 @@ final class RankCommand implements Callable<Integer> {
                 .map(thread -> Stream.of(thread.getValue())
                         .filter(RankCommand::isOurs)
                         .limit(FRAMES_SHOWN)
-                        .map(frame -> frame.getMethodName() + "(" + frame.getFileName() + ":" + frame.getLineNumber() + ")")
+                        .map(frame ->
+                                frame.getMethodName() + "(" + frame.getFileName() + ":" + frame.getLineNumber() + ")")
                         .collect(Collectors.joining(
                                 " < ", "rank " + rank + ", " + thread.getKey().getName() + ": ", "\n")))
                 .collect(Collectors.joining());

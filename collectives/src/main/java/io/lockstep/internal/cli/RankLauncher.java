@@ -63,7 +63,8 @@ final class RankLauncher {
         command.addAll(List.of("-cp", System.getProperty("java.class.path"), Main.class.getName(), RankCommand.NAME));
         command.addAll(settings.asArguments());
         command.addAll(List.of("--job=" + job, "--rank=" + rank, "--size=" + size, "--folder=" + folder));
-        vendor.ifPresent(it -> command.add("--device=" + it.deviceType() + ":" + rank % it.devices().size()));
+        vendor.ifPresent(it -> command.add(
+                "--device=" + it.deviceType() + ":" + rank % it.devices().size()));
         ProcessBuilder builder = new ProcessBuilder(command);
         if (sharesDevices(size)) {
             // NCCL refuses two ranks on a device only if they have one host identity.

@@ -62,7 +62,8 @@ final class RankProcesses implements AutoCloseable {
             }
             Optional<String> death = ended.stream()
                     .filter(each -> each.process().exitValue() != each.expectedStatus())
-                    .map(each -> each.name() + " ended with status " + each.process().exitValue())
+                    .map(each ->
+                            each.name() + " ended with status " + each.process().exitValue())
                     .findFirst();
             if (death.isPresent() || ended.size() == members.size()) {
                 return death;

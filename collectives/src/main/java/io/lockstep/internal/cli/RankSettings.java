@@ -17,8 +17,8 @@ record RankSettings(String backend, int mebibytes, int timeoutSeconds, double se
             throw new IllegalArgumentException("Invalid --timeout " + timeoutSeconds + ": give 1 or more");
         }
         if (!(seconds >= 0 && seconds < timeoutSeconds)) {
-            throw new IllegalArgumentException(
-                    "Invalid --seconds " + seconds + ": give 0 or more, and less than the --timeout of " + timeoutSeconds);
+            throw new IllegalArgumentException("Invalid --seconds " + seconds
+                    + ": give 0 or more, and less than the --timeout of " + timeoutSeconds);
         }
         Backends.whyUnavailable(backend).ifPresent(reason -> {
             throw new IllegalArgumentException("Back end '" + backend + "' cannot run here: " + reason);

@@ -18,8 +18,6 @@ import java.util.stream.LongStream;
 
 /** Times Lockstep's calls beside the same calls made straight on the vendor's library, with a communicator of their own. */
 final class SpeedCheck {
-    private static final String HEADING = "%-32s %12s %12s %12s %7s";
-    private static final String ROW = "%-32s %12.1f %12.1f %12.1f %7.2f";
     // The JIT compiler needs tens of thousands of calls.
     private static final int WARM_UP_OF_SMALL_CALLS = 3;
     private static final double SECONDS_FOR_A_QUEUE = 0.02;
@@ -34,7 +32,8 @@ final class SpeedCheck {
     private final Communicator communicator;
 
     /** One call in its three forms, and what fills its tensors and checks its result. */
-    private record Subject(Runnable blocking, Supplier<Work> async, Collective direct, Runnable reset, Runnable verify) {}
+    private record Subject(
+            Runnable blocking, Supplier<Work> async, Collective direct, Runnable reset, Runnable verify) {}
 
     SpeedCheck(RankContext rank) {
         this.rank = rank;
@@ -46,13 +45,15 @@ final class SpeedCheck {
         byte[] token = group.objects()
                 .allGather(group.rank() == 0 ? library.newToken() : new byte[0])
                 .get(0);
-        this.communicator = library.open(new Membership(group.rank(), group.size(), group.device().index(), false), token);
+        this.communicator = library.open(
+                new Membership(group.rank(), group.size(), group.device().index(), false), token);
         awaitCommunicator();
         group.barrier();
     }
 
     void run() {
-        rank.print(String.format(HEADING, "Median of one call, us", "Lockstep", "direct", "difference", "ratio"));
+        rank.print(String.format(
+                "%-32s %12s %12s %12s %7s", "Median of one call, us", "Lockstep", "direct", "difference", "ratio"));
         long most = rank.settings().mebibytes();
         try (Tensor in = group.allocate(DType.FLOAT32, rank.settings().bytes() / Float.BYTES);
                 Tensor out = group.allocate(DType.FLOAT32, in.count())) {
@@ -159,6 +160,7 @@ final class SpeedCheck {
     private void print(String name, double[] medians, int calls) {
         double ours = medians[0] * 1e6 / calls;
         double direct = medians[1] * 1e6 / calls;
-        rank.print(String.format(Locale.ROOT, ROW, name, ours, direct, ours - direct, ours / direct));
+        rank.print(String.format(
+                Locale.ROOT, "%-32s %12.1f %12.1f %12.1f %7.2f", name, ours, direct, ours - direct, ours / direct));
     }
 }

@@ -62,7 +62,7 @@ final class StreamOrderCheck {
         secondsForCopies(1);
         copies = (int) Math.min(MOST_COPIES, Math.ceil(SECONDS_BUSY / (secondsForCopies(4) / 4)));
         check("waitForStream", this::callAfterTheirWrite);
-        //BLOCK check("blockStream", this::theirReadAfterCall);
+        check("blockStream", this::theirReadAfterCall);
     }
 
     private void check(String ordering, Race race) {
@@ -118,8 +118,7 @@ final class StreamOrderCheck {
         return out.toIntArray();
     }
 
-    /*BLOCK
-    /** Here the busy stream holds our call up, and a second stream reads the result. *BLOCK/
+    /** Here the busy stream holds our call up, and a second stream reads the result. */
     private int[] theirReadAfterCall(boolean isOrdered) {
         Work work = group.async().allGather(out, in.waitForStream(producer));
         if (isOrdered) {
@@ -130,7 +129,6 @@ final class StreamOrderCheck {
         work.await();
         return seen.toIntArray();
     }
-    BLOCK*/
 
     private void time(Runnable ordering) {
         long start = System.nanoTime();

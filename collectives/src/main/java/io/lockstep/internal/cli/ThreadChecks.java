@@ -4,6 +4,7 @@ import io.lockstep.ProcessGroup;
 import io.lockstep.internal.Daemons;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 import java.util.function.IntSupplier;
 import java.util.stream.IntStream;
 
@@ -33,13 +34,14 @@ final class ThreadChecks {
         // Some of oneCCL's state is the process's, so this rank makes way.
         rank.group().close();
         int size = Math.min(rank.vendor().devices().size(), RankSettings.MOST_RANKS);
+        Function<ProcessGroup, Integer> body = group -> {
+            new OperationChecks(group).run(line -> {});
+            return new DependentCalls(group, 0).run(rank.settings().seconds());
+        };
         List<Integer> calls = ProcessGroup.builder()
                 .backend(rank.settings().backend())
                 .timeout(rank.settings().timeout())
-                .spawn(size, group -> {
-                    new OperationChecks(group).run(line -> {});
-                    return new DependentCalls(group, 0).run(rank.settings().seconds());
-                });
+                .spawn(size, body::apply);
         rank.print("ok  every operation, and " + calls.get(0) + " queued calls, on " + size + " ranks in one JVM");
     }
 

@@ -8,7 +8,8 @@ import java.util.Optional;
 final class TorchCheck {
     private static final String PYTHON = "python3";
     private static final String MODULE = "lockstep.torch.check";
-    private static final String FIND_TORCH = "import importlib.util, sys; sys.exit(not importlib.util.find_spec('torch'))";
+    private static final String FIND_TORCH =
+            "import importlib.util, sys; sys.exit(not importlib.util.find_spec('torch'))";
     private static final Duration TIME_TO_FIND_TORCH = Duration.ofSeconds(30);
 
     private TorchCheck() {}
