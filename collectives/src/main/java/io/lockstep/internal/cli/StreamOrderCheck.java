@@ -18,7 +18,9 @@ final class StreamOrderCheck {
     private static final int COUNT = 1024;
     private static final int STALE = 1;
     private static final int FRESH = 7;
-    private static final double SECONDS_BUSY = 0.04;
+    private static final double SECONDS_BUSY = 0.1;
+    // So large that a copy takes far longer than queueing it.
+    private static final int COPY_BYTES = 32 << 20;
     // With many more, a driver's queue is full and queueing itself waits.
     private static final int MOST_COPIES = 512;
     private static final int CONTROLS = 6;
@@ -37,6 +39,7 @@ final class StreamOrderCheck {
     private long consumer;
     private int copies;
     private long nanosToOrder;
+    private long nanosBusy;
 
     private interface Race {
         /** Returns the call's result as its reader saw it. */
@@ -47,8 +50,8 @@ final class StreamOrderCheck {
         this.rank = rank;
         this.group = rank.group();
         this.runtime = rank.selectDevice();
-        this.ballast = group.allocate(DType.INT8, rank.settings().bytes());
-        this.pinned = runtime.allocatePinned(ballast.count());
+        this.ballast = group.allocate(DType.INT8, COPY_BYTES);
+        this.pinned = runtime.allocatePinned(COPY_BYTES);
         this.fresh = group.allocate(DType.INT32, COUNT).fill(FRESH);
         this.in = group.allocate(DType.INT32, COUNT);
         this.out = group.allocate(DType.INT32, (long) COUNT * group.size());
@@ -60,7 +63,7 @@ final class StreamOrderCheck {
         group.allGather(out, in);
         createStreams();
         secondsForCopies(1);
-        copies = (int) Math.min(MOST_COPIES, Math.ceil(SECONDS_BUSY / (secondsForCopies(4) / 4)));
+        copies = (int) Math.min(MOST_COPIES, Math.ceil(SECONDS_BUSY / (secondsForCopies(2) / 2)));
         check("waitForStream", this::callAfterTheirWrite);
         check("blockStream", this::theirReadAfterCall);
     }
@@ -69,7 +72,7 @@ final class StreamOrderCheck {
         for (int control = 1; !isStaleOnAnyRank(race); control++) {
             if (control == CONTROLS) {
                 throw new IllegalStateException("Even without " + ordering + ", and behind " + copies + " copies of "
-                        + ballast.count() + " bytes, no data was stale, so this proves nothing; raise --mebibytes");
+                        + COPY_BYTES + " bytes, no data was stale, so this proves nothing");
             }
             copies = Math.min(2 * copies, MOST_COPIES);
             // A device may serve two streams from one queue, which hides the race.
@@ -87,10 +90,10 @@ final class StreamOrderCheck {
         }
         rank.print(String.format(
                 Locale.ROOT,
-                "ok  %s: stale without it, right with it. It returned in %.2f ms, with %.0f ms of copies queued",
+                "ok  %s: stale without it, right with it. It returned in %.2f ms, in a race of %.0f ms",
                 ordering,
                 nanosToOrder / 1e6,
-                secondsForCopies(copies) * 1e3));
+                nanosBusy / 1e6));
     }
 
     private boolean isStaleOnAnyRank(Race race) {
@@ -105,8 +108,10 @@ final class StreamOrderCheck {
         group.barrier();
         queueCopies(copies);
         runtime.copy(in.address(), fresh.address(), (long) COUNT * Integer.BYTES, Direction.ON_DEVICE, producer);
+        long start = System.nanoTime();
         int[] values = race.run(isOrdered);
         runtime.synchronize(producer);
+        nanosBusy = System.nanoTime() - start;
         return values;
     }
 
@@ -144,7 +149,7 @@ final class StreamOrderCheck {
     /** They come from the host, which leaves the device's other engines free for the race. */
     private void queueCopies(int count) {
         for (int i = 0; i < count; i++) {
-            runtime.copy(ballast.address(), pinned, ballast.count(), Direction.TO_DEVICE, producer);
+            runtime.copy(ballast.address(), pinned, COPY_BYTES, Direction.TO_DEVICE, producer);
         }
     }
 
