@@ -72,6 +72,15 @@ int cuMemsetD8Async(void* address, unsigned char value, size_t bytes, Timeline* 
   return kSuccess;
 }
 
+int cuModuleLoadData(void** module, const void* image) { return give_pointer(module, current_context); }
+int cuModuleGetFunction(void** function, void* module, const char* name) { return give_pointer(function, module); }
+
+int cuLaunchKernel(void* function, unsigned blocks_x, unsigned blocks_y, unsigned blocks_z, unsigned threads_x,
+                   unsigned threads_y, unsigned threads_z, unsigned shared_bytes, Timeline* stream, void** parameters,
+                   void** extra) {
+  return kSuccess;
+}
+
 int cuStreamCreate(void** stream, unsigned flags) { return allocate(stream, sizeof(Timeline)); }
 
 int cuStreamSynchronize(Timeline* stream) {
