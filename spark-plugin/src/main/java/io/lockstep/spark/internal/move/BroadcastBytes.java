@@ -1,6 +1,7 @@
 package io.lockstep.spark.internal.move;
 
 import io.lockstep.DType;
+import io.lockstep.Device;
 import io.lockstep.ProcessGroup;
 import io.lockstep.Tensor;
 import java.util.Arrays;
@@ -15,8 +16,7 @@ public final class BroadcastBytes extends ByteSource {
     private final ByteSource outgoing;
     private final int lastRoot;
     private final Tensor size;
-    private final Tensor shared;
-    private final byte[] batch;
+    private final TransferPipeline<Buffers> pipeline;
     private int root;
 
     /** Reads {@code outgoing} only if this rank is one of the roots. */
@@ -25,36 +25,60 @@ public final class BroadcastBytes extends ByteSource {
         this.outgoing = outgoing;
         this.root = firstRoot;
         this.lastRoot = lastRoot;
-        this.size = group.allocate(DType.INT32, 1);
-        this.shared = group.allocate(DType.INT8, batchSize);
-        this.batch = new byte[batchSize];
+        this.size = group.allocate(DType.INT32, 1, Device.CPU);
+        this.pipeline = new TransferPipeline<>(group, batchSize, bytes -> new Buffers(group, bytes));
     }
 
     @Override
     boolean advance() {
         if (root > lastRoot) {
-            return false;
+            return pipeline.drain();
         }
-        boolean sending = group.rank() == root;
-        if (sending) {
-            size.fill(outgoing.read(batch, batch.length));
-        }
-        group.broadcast(size, root);
-        int length = size.toIntArray()[0];
-        boolean full = length == batch.length;
-
-        byte[] bytes = full ? batch : Arrays.copyOf(batch, length);
-        Tensor part = shared.slice(0, length);
-        if (sending) {
-            group.broadcast(part.copyFrom(bytes), root);
-        } else {
-            group.broadcast(part, root);
-            part.copyTo(bytes);
-        }
-        serve(bytes, length);
-        if (!full) {
+        Buffers buffers = pipeline.free();
+        int length = group.rank() == root ? send(buffers) : receive(buffers);
+        if (length < pipeline.capacity()) {
             root++;
         }
         return true;
+    }
+
+    private int send(Buffers buffers) {
+        int length = outgoing.read(buffers.batch, pipeline.capacity());
+        byte[] bytes = firstBytes(buffers.batch, length);
+        Tensor part = buffers.shared.slice(0, length).copyFrom(bytes);
+        group.broadcast(size.fill(length), root);
+        broadcast(part, () -> serve(bytes, length));
+        return length;
+    }
+
+    private int receive(Buffers buffers) {
+        group.broadcast(size, root);
+        int length = size.toIntArray()[0];
+        Tensor part = buffers.shared.slice(0, length);
+        broadcast(part, () -> {
+            byte[] bytes = firstBytes(buffers.batch, length);
+            part.copyTo(bytes);
+            serve(bytes, length);
+        });
+        return length;
+    }
+
+    private void broadcast(Tensor part, Runnable onArrival) {
+        pipeline.transfer(() -> group.broadcast(part, root), () -> group.async().broadcast(part, root), onArrival);
+    }
+
+    private static byte[] firstBytes(byte[] batch, int length) {
+        return length == batch.length ? batch : Arrays.copyOf(batch, length);
+    }
+
+    private static final class Buffers {
+        final Tensor shared;
+        // Each set needs its own, since a root's batch waits here until the one before it has been served.
+        final byte[] batch;
+
+        Buffers(ProcessGroup group, int bytes) {
+            this.shared = group.allocate(DType.INT8, bytes);
+            this.batch = new byte[bytes];
+        }
     }
 }

@@ -1,6 +1,7 @@
 package io.lockstep.spark.internal.move;
 
 import io.lockstep.DType;
+import io.lockstep.Device;
 import io.lockstep.Permutation;
 import io.lockstep.ProcessGroup;
 import io.lockstep.Tensor;
@@ -18,8 +19,7 @@ public final class PermutedBytes extends ByteSource {
     private final ByteSource outgoing;
     private final int source;
     private final Tensor sizes;
-    private final Tensor sent;
-    private final Tensor received;
+    private final TransferPipeline<TensorPair> pipeline;
     private final byte[] outBatch;
     private final byte[] inBatch;
     private boolean sending;
@@ -31,31 +31,37 @@ public final class PermutedBytes extends ByteSource {
         this.outgoing = outgoing;
         this.source = permutation.sourceOf(group.rank(), group.size());
         this.sending = permutation.targetOf(group.rank(), group.size()) != Permutation.NOBODY;
-        this.sizes = group.allocate(DType.INT32, group.size());
-        this.sent = group.allocate(DType.INT8, batchSize);
-        this.received = group.allocate(DType.INT8, batchSize);
-        this.outBatch = new byte[batchSize];
-        this.inBatch = new byte[batchSize];
+        this.sizes = group.allocate(DType.INT32, group.size(), Device.CPU);
+        this.pipeline = new TransferPipeline<>(group, batchSize, bytes -> TensorPair.allocate(group, bytes));
+        this.outBatch = new byte[pipeline.capacity()];
+        this.inBatch = new byte[pipeline.capacity()];
     }
 
     @Override
     boolean advance() {
         if (!anyoneSending) {
-            return false;
+            return pipeline.drain();
         }
         int outSize = sending ? outgoing.read(outBatch, outBatch.length) : 0;
         sending = outSize == outBatch.length;
+        TensorPair tensors = pipeline.free();
+        Tensor out = tensors.sent().slice(0, outSize).copyFrom(sending ? outBatch : Arrays.copyOf(outBatch, outSize));
+
         group.allGather(sizes, sizes.slice(group.rank(), 1).fill(outSize));
         int[] allSizes = sizes.toIntArray();
         anyoneSending = Arrays.stream(allSizes).anyMatch(size -> size == outBatch.length);
 
-        int inSize = source == Permutation.NOBODY ? 0 : allSizes[source];
-        Tensor in = received.slice(0, inSize);
-        Tensor out = sent.slice(0, outSize).copyFrom(sending ? outBatch : Arrays.copyOf(outBatch, outSize));
-        group.permute(in, out, permutation);
-        byte[] batch = inSize == inBatch.length ? inBatch : new byte[inSize];
-        in.copyTo(batch);
-        serve(batch, inSize);
+        Tensor in = tensors.received().slice(0, source == Permutation.NOBODY ? 0 : allSizes[source]);
+        pipeline.transfer(
+                () -> group.permute(in, out, permutation),
+                () -> group.async().permute(in, out, permutation),
+                () -> serveCopyOf(in));
         return true;
+    }
+
+    private void serveCopyOf(Tensor in) {
+        byte[] batch = in.count() == inBatch.length ? inBatch : new byte[(int) in.count()];
+        in.copyTo(batch);
+        serve(batch, batch.length);
     }
 }

@@ -1,9 +1,11 @@
 package io.lockstep.spark.internal.move;
 
 import io.lockstep.DType;
+import io.lockstep.Device;
 import io.lockstep.ProcessGroup;
 import io.lockstep.Tensor;
 import java.util.Arrays;
+import java.util.List;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.types.StructType;
 
@@ -22,18 +24,18 @@ public final class RowExchange {
     private final byte[] lanes;
     private final long[] filled;
     private final Tensor headers;
-    private final Tensor sent;
-    private final Tensor received;
+    private final TransferPipeline<TensorPair> pipeline;
 
     public RowExchange(ProcessGroup group, StructType schema, int batchSize) {
         this.group = group;
         this.frame = new RowFrame(schema);
-        this.laneSize = Math.max(1, batchSize / group.size());
+        // A lane has a byte at least.
+        this.pipeline = new TransferPipeline<>(
+                group, batchSize, bytes -> TensorPair.allocate(group, Math.max(bytes, group.size())));
+        this.laneSize = Math.max(1, pipeline.capacity() / group.size());
         this.lanes = new byte[laneSize * group.size()];
         this.filled = new long[group.size()];
-        this.headers = group.allocate(DType.INT64, group.size());
-        this.sent = group.allocate(DType.INT8, lanes.length);
-        this.received = group.allocate(DType.INT8, lanes.length);
+        this.headers = group.allocate(DType.INT64, group.size(), Device.CPU);
     }
 
     /** Sends the schema's fields, which come first in the row. */
@@ -57,11 +59,15 @@ public final class RowExchange {
         while (anyoneSending) {
             anyoneSending = round(false);
         }
+        pipeline.drain();
         return arrived.bySource();
     }
 
     /** Returns whether any rank has more to send. */
     private boolean round(boolean more) {
+        TensorPair tensors = pipeline.free();
+        List<Tensor> out = packLanes(tensors.sent());
+
         // A header is the lane's size, over one bit that says whether more follows.
         headers.copyFrom(
                 Arrays.stream(filled).map(size -> (size << 1) | (more ? 1 : 0)).toArray());
@@ -69,29 +75,31 @@ public final class RowExchange {
         long[] incoming = headers.toLongArray();
         long[] sizes = Arrays.stream(incoming).map(header -> header >> 1).toArray();
 
-        byte[] packed = packLanes();
-        Tensor out = sent.slice(0, packed.length).copyFrom(packed);
-        Tensor in = received.slice(0, Arrays.stream(sizes).sum());
-        group.allToAll(in.split(sizes), out.split(filled));
+        Tensor received = tensors.received().slice(0, Arrays.stream(sizes).sum());
+        List<Tensor> in = received.split(sizes);
+        pipeline.transfer(
+                () -> group.allToAll(in, out), () -> group.async().allToAll(in, out), () -> hold(received, sizes));
         Arrays.fill(filled, 0);
+        return Arrays.stream(incoming).anyMatch(header -> (header & 1) == 1);
+    }
 
-        byte[] bytes = in.toByteArray();
+    private void hold(Tensor received, long[] sizes) {
+        byte[] bytes = received.toByteArray();
         int offset = 0;
         for (int source = 0; source < sizes.length; source++) {
             arrived.append(source, bytes, offset, (int) sizes[source]);
             offset += (int) sizes[source];
         }
-        return Arrays.stream(incoming).anyMatch(header -> (header & 1) == 1);
     }
 
     // One copy to a device costs less than one for each lane.
-    private byte[] packLanes() {
+    private List<Tensor> packLanes(Tensor sent) {
         byte[] packed = new byte[(int) Arrays.stream(filled).sum()];
         int offset = 0;
         for (int target = 0; target < filled.length; target++) {
             System.arraycopy(lanes, target * laneSize, packed, offset, (int) filled[target]);
             offset += (int) filled[target];
         }
-        return packed;
+        return sent.slice(0, packed.length).copyFrom(packed).split(filled);
     }
 }
