@@ -1,7 +1,9 @@
 package io.lockstep.examples.kmeans;
 
+import io.lockstep.DType;
 import io.lockstep.ProcessGroup;
 import io.lockstep.ReduceOp;
+import io.lockstep.Tensor;
 import io.lockstep.examples.support.Progress;
 import io.lockstep.spark.Lockstep;
 import java.util.Arrays;
@@ -25,14 +27,17 @@ public final class Lloyd {
                 .get(0);
     }
 
-    private static Clustering iterate(ProcessGroup group, List<Block> blocks, double[][] start, int maxSteps) {
+    static Clustering iterate(ProcessGroup group, List<Block> blocks, double[][] start, int maxSteps) {
         double[][] centres = Arrays.stream(start).map(double[]::clone).toArray(double[][]::new);
+        // The group's tensor is on the task's device, if it has one, and then goes by that device's back end.
+        Tensor sums = group.allocate(DType.FLOAT64, Totals.count(centres.length, centres[0].length));
         for (int step = 1; ; step++) {
             Totals totals = new Totals(centres.length, centres[0].length);
             for (Block block : blocks) {
                 block.assign(centres, totals);
             }
-            group.allReduce(totals.values(), ReduceOp.SUM);
+            group.allReduce(sums.copyFrom(totals.values()), ReduceOp.SUM);
+            sums.copyTo(totals.values());
 
             if (group.rank() == 0) {
                 Progress.report(String.format(

@@ -14,8 +14,12 @@ public final class Totals {
 
     public Totals(int k, int width) {
         this.k = k;
+        this.values = new double[count(k, width)];
+    }
+
+    static int count(int k, int width) {
         // After the k sizes come k sums for each column.
-        this.values = new double[SIZES + Math.multiplyExact(k, width + 1)];
+        return SIZES + Math.multiplyExact(k, width + 1);
     }
 
     public double[] values() {

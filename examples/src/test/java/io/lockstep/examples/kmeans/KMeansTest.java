@@ -6,13 +6,17 @@ import static org.assertj.core.api.Assertions.within;
 import io.lockstep.examples.ExampleTestBase;
 import io.lockstep.examples.Outcome;
 import io.lockstep.examples.input.Blobs;
+import io.lockstep.spark.Lockstep;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.RowFactory;
+import org.apache.spark.sql.types.StructType;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -37,15 +41,33 @@ class KMeansTest extends ExampleTestBase {
     }
 
     @Test
-    void runsUnchangedOnADeviceGroup() {
+    void sumsByTheDevicesBackEndAndGivesTheSameAnswer() {
+        List<double[]> rows = Blobs.generate(20_000, 10).features();
+        PlainKMeans expected = new PlainKMeans(rows, 10);
         spark.conf().set("spark.lockstep.backend", "nccl");
         spark.conf().set("spark.lockstep.library-path", "../native/target/cmake/doubles");
         try {
-            new PlainKMeans(Blobs.generate(20_000, 10).features(), 10).assertPrinted(run("--ranks", 3));
+            expected.assertPrinted(run("--ranks", 3));
+            assertThat(callsOfEachRank(rows, 10, 3))
+                    .hasSize(3)
+                    .containsOnly(Collections.nCopies(expected.steps, "ALL_REDUCE by nccl"));
         } finally {
             spark.conf().unset("spark.lockstep.backend");
             spark.conf().unset("spark.lockstep.library-path");
         }
+    }
+
+    private static List<List<String>> callsOfEachRank(List<double[]> rows, int k, int ranks) {
+        double[][] start = rows.subList(0, k).toArray(double[][]::new);
+        Dataset<Row> points = spark.createDataFrame(
+                rows.stream().map(row -> RowFactory.create((Object) row)).toList(),
+                StructType.fromDDL("features array<double>"));
+        return Lockstep.on(points).ranks(ranks).run((group, own) -> {
+            Lloyd.iterate(group, Block.split(own, start[0].length), start, Integer.MAX_VALUE);
+            return group.history().stream()
+                    .map(call -> call.kind().name() + " by " + call.backend())
+                    .toList();
+        });
     }
 
     @Test
