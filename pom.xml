@@ -221,6 +221,13 @@
         </plugins>
       </build>
     </profile>
+    <!-- PyTorch is 110 MB, so only examples/run train and .ci/run ask for this. -->
+    <profile>
+      <id>train</id>
+      <modules>
+        <module>examples/train</module>
+      </modules>
+    </profile>
     <!-- For .ci/api, which names the last release's jar. -->
     <profile>
       <id>api</id>

@@ -122,7 +122,7 @@ class LayersTest {
 
     /** By their text, since they are built after this module. */
     @ParameterizedTest
-    @ValueSource(strings = {"examples/src/main", "benchmarks/src/main"})
+    @ValueSource(strings = {"examples/src/main", "examples/train/src/main", "benchmarks/src/main"})
     void programsUseOnlyThePublicApi(String folder) {
         assertThat(Project.find(folder, "\\b(lockstep\\.[\\w.]+)"))
                 .filteredOn(name -> name.text().matches(".*\\.(internal\\.|_).*"))

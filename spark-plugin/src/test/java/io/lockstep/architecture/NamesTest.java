@@ -78,8 +78,8 @@ class NamesTest {
                         found("variable", "examples/run", "\\$\\{(LOCKSTEP_\\w+)"),
                         flagsOfTheJar(),
                         metrics.getNames().stream().map(name -> "metric " + name),
-                        found("example", "examples/src/main/java", "name = \"examples/run (\\w+)\""),
-                        found("example flag", "examples/src/main/java", "names = \"(-[\\w-]+)\""))
+                        foundInExamples("example", "name = \"examples/run (\\w+)\""),
+                        foundInExamples("example flag", "names = \"(-[\\w-]+)\""))
                 .flatMap(Function.identity())
                 .distinct()
                 .toList();
@@ -91,6 +91,11 @@ class NamesTest {
 
     private static Stream<String> found(String kind, String place, String regex) {
         return Project.find(place, regex).map(name -> kind + " " + name.text());
+    }
+
+    private static Stream<String> foundInExamples(String kind, String regex) {
+        return Stream.of("examples/src/main/java", "examples/train/src/main/java")
+                .flatMap(place -> found(kind, place, regex));
     }
 
     private static Stream<String> flagsOfTheJar() {

@@ -137,7 +137,9 @@ class ReferencesTest {
                     .exists();
         }
         for (String name : matches("examples/run (\\w+)", block.code())) {
-            assertThat(Path.of("src/main/java/io/lockstep/examples", name))
+            // An example with heavy dependencies has a module of its own.
+            Path module = Path.of(Files.exists(Path.of(name, "pom.xml")) ? name : "");
+            assertThat(module.resolve("src/main/java/io/lockstep/examples").resolve(name))
                     .as("an example in %s", block)
                     .isDirectory();
         }
@@ -158,7 +160,7 @@ class ReferencesTest {
 
     private static List<String> testClasses() throws IOException {
         List<String> names = new ArrayList<>();
-        for (String module : List.of("collectives", "spark-plugin", "examples")) {
+        for (String module : List.of("collectives", "spark-plugin", "examples", "examples/train")) {
             try (Stream<Path> files = Files.walk(Page.ROOT.resolve(module).resolve("src/test/java"))) {
                 files.forEach(file -> names.add(file.getFileName().toString().replace(".java", "")));
             }
