@@ -7,6 +7,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import io.lockstep.CollectiveException;
+import io.lockstep.DType;
+import io.lockstep.Device;
 import io.lockstep.ProcessGroup;
 import io.lockstep.ReduceOp;
 import io.lockstep.Tensor;
@@ -117,6 +119,26 @@ class SharedDeviceTest {
                     .until(() -> Doubles.calls("cuMemAlloc_v2") + Doubles.calls("cuMemFree_v2") == 0);
             Doubles.release();
             return assertThat(next.join().toFloatArray()).containsExactly(0);
+        });
+    }
+
+    @Test
+    void aCopyDoesNotWaitToRegisterItsTensorWhileOtherRanksCommunicate() {
+        Doubles.inject(Fault.hangCollective().onDevice(1));
+        Accelerators.NCCL.spawn(3, world -> {
+            ProcessGroup pair = world.split(rank -> rank / 2);
+            Tensor tensor = floats(world, 1 << 20);
+            world.barrier();
+            if (world.rank() < 2) {
+                pair.allReduce(tensor, ReduceOp.SUM);
+                return null;
+            }
+            await().until(() -> Doubles.live(Live.HELD) > 0);
+            Tensor onHost = world.allocate(DType.FLOAT32, 1 << 20, Device.CPU);
+            tensor.copyFrom(onHost).copyFrom(onHost.fill(3));
+            assertThat(Doubles.calls("cuMemHostRegister_v2")).isZero();
+            Doubles.release();
+            return assertThat(tensor.slice(0, 1).toFloatArray()).containsExactly(3);
         });
     }
 

@@ -169,11 +169,10 @@ public final class Accelerator {
         return abandonedWork.isEmpty() && !ownWork.hasWork();
     }
 
-    /** Makes a call that would block until the device has no work, once it has none. */
-    DeviceTask whenIdle(Runnable memoryCall) {
+    /** Returns a step that makes a call only if the device has no work, since the call would block until then. */
+    Step ifIdle(Runnable memoryCall) {
         Step call = MemoryGate.BETWEEN_RANKS.around(Step.once(memoryCall));
-        return thread.submitChore(
-                ownWork.around(() -> abandonedWork.isEmpty() && !foreignStreams.hasWork() && call.attempt()));
+        return ownWork.around(() -> abandonedWork.isEmpty() && !foreignStreams.hasWork() && call.attempt());
     }
 
     /** Winds failed work up in the background. {@code abort} is null if nothing can end it early. */

@@ -9,6 +9,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Function;
 import java.util.function.LongConsumer;
 import java.util.function.LongSupplier;
 
@@ -53,11 +54,11 @@ final class DeviceAllocator {
 
     private long allocateOnce(long bytes, Deadline deadline) {
         // Vendors refuse to allocate nothing.
-        return call(() -> runtime.allocate(Math.max(bytes, 1)), this::free, deadline);
+        return call(() -> runtime.allocate(Math.max(bytes, 1)), DeviceAllocator::betweenLaunches, this::free, deadline);
     }
 
     long allocatePinned(long bytes, Deadline deadline) {
-        return call(() -> runtime.allocatePinned(bytes), late -> {}, deadline);
+        return call(() -> runtime.allocatePinned(bytes), DeviceAllocator::betweenLaunches, late -> {}, deadline);
     }
 
     /** The memory goes once the device has no work. */
@@ -66,13 +67,11 @@ final class DeviceAllocator {
         whenIdle("free memory", () -> runtime.free(address), pendingFrees::decrementAndGet);
     }
 
-    /** Declines while there is work, which registering may wait for. */
+    /** Declines while there is work. It must not wait, since this may be inside a call that peers have launched. */
     boolean register(long address, long bytes, Deadline deadline) {
-        if (!accelerator.isIdle() || MemoryGate.BETWEEN_RANKS.hasWork()) {
-            return false;
-        }
-        if (call(() -> runtime.register(address, bytes) ? address : 0, late -> unregister(late, () -> {}), deadline)
-                == 0) {
+        LongSupplier register = () -> runtime.register(address, bytes) ? address : 0;
+        if (!accelerator.isIdle()
+                || call(register, this::nowOrNever, late -> unregister(late, () -> {}), deadline) == 0) {
             return false;
         }
         registered.put(address, address + bytes);
@@ -94,7 +93,7 @@ final class DeviceAllocator {
     }
 
     private DeviceTask whenIdle(String what, Runnable call, Runnable afterwards) {
-        return accelerator.whenIdle(() -> {
+        return accelerator.thread().submitChore(accelerator.ifIdle(() -> {
             try {
                 call.run();
             } catch (VendorException e) {
@@ -102,16 +101,23 @@ final class DeviceAllocator {
             } finally {
                 afterwards.run();
             }
-        });
+        }));
+    }
+
+    private static Step betweenLaunches(Runnable call) {
+        return MemoryGate.BETWEEN_RANKS.around(Step.once(call));
+    }
+
+    private Step nowOrNever(Runnable call) {
+        return Step.once(accelerator.ifIdle(call)::attempt);
     }
 
     /** Returns the call's address. If we give up on it and it then gives one, that goes to {@code undo}. */
-    private long call(LongSupplier call, LongConsumer undo, Deadline deadline) {
+    private long call(LongSupplier call, Function<Runnable, Step> when, LongConsumer undo, Deadline deadline) {
         AtomicLong address = new AtomicLong();
         accelerator.awaitSettled(deadline);
         try {
-            accelerator.runOnDeviceThread(
-                    deadline, MemoryGate.BETWEEN_RANKS.around(Step.once(() -> address.set(call.getAsLong()))));
+            accelerator.runOnDeviceThread(deadline, when.apply(() -> address.set(call.getAsLong())));
             return address.get();
         } catch (RuntimeException e) {
             AbandonedWork.Entry late = accelerator.abandon("a call to its runtime", new Stream(runtime), null);
