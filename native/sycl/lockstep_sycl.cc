@@ -13,6 +13,8 @@
 #include <utility>
 #include <vector>
 
+#include "kernels.h"
+
 namespace {
 
 constexpr size_t kErrorBytes = 1024;
@@ -245,6 +247,22 @@ int32_t lockstep_sycl_copy(void* to, const void* from, uint64_t bytes, void* que
 
 int32_t lockstep_sycl_zero(void* address, uint64_t bytes, void* queue) {
   return guarded([&] { required<sycl::queue>(queue, "queue").memset(address, 0, bytes); });
+}
+
+int32_t lockstep_sycl_load_kernels(int32_t* types) {
+  return guarded([&] { required<int32_t>(types, "result") = kernels::load(current_context(), current_device()); });
+}
+
+int32_t lockstep_sycl_widen(void* to, const void* from, int32_t type, uint64_t count, void* queue) {
+  return guarded([&] { kernels::widen(required<sycl::queue>(queue, "queue"), to, from, type, count); });
+}
+
+int32_t lockstep_sycl_narrow(void* to, const void* from, int32_t type, uint64_t count, void* queue) {
+  return guarded([&] { kernels::narrow(required<sycl::queue>(queue, "queue"), to, from, type, count); });
+}
+
+int32_t lockstep_sycl_divide(void* address, int32_t type, uint64_t count, int32_t divisor, void* queue) {
+  return guarded([&] { kernels::divide(required<sycl::queue>(queue, "queue"), address, type, count, divisor); });
 }
 
 int32_t lockstep_sycl_event_create(void** event) {

@@ -12,7 +12,21 @@ extern "C" {
 /* Functions return one of these, and never throw. */
 enum { LOCKSTEP_SYCL_OK = 0, LOCKSTEP_SYCL_FAILED = 1, LOCKSTEP_SYCL_OUT_OF_MEMORY = 2 };
 
-enum { LOCKSTEP_SYCL_ABI = 1, LOCKSTEP_SYCL_UUID_BYTES = 16 };
+enum { LOCKSTEP_SYCL_ABI = 2, LOCKSTEP_SYCL_UUID_BYTES = 16 };
+
+/* The types of elements. */
+enum {
+  LOCKSTEP_SYCL_BOOL = 0,
+  LOCKSTEP_SYCL_INT8 = 1,
+  LOCKSTEP_SYCL_UINT8 = 2,
+  LOCKSTEP_SYCL_INT16 = 3,
+  LOCKSTEP_SYCL_INT32 = 4,
+  LOCKSTEP_SYCL_INT64 = 5,
+  LOCKSTEP_SYCL_FLOAT16 = 6,
+  LOCKSTEP_SYCL_BFLOAT16 = 7,
+  LOCKSTEP_SYCL_FLOAT32 = 8,
+  LOCKSTEP_SYCL_FLOAT64 = 9
+};
 
 /* Returns LOCKSTEP_SYCL_ABI, which rises with every change to this file. */
 int32_t lockstep_sycl_abi(void);
@@ -43,6 +57,15 @@ int32_t lockstep_sycl_queue_wait_event(void* queue, void* event);
 /* These only queue their work. */
 int32_t lockstep_sycl_copy(void* to, const void* from, uint64_t bytes, void* queue);
 int32_t lockstep_sycl_zero(void* address, uint64_t bytes, void* queue);
+
+/* Compiles the kernels for the thread's device, and sets bit T of the result if they take type T there. It fails
+ * unless a SYCL compiler built the shim. */
+int32_t lockstep_sycl_load_kernels(int32_t* types);
+/* These only queue their work. The first two go to and from INT32, and take BOOL, INT8, UINT8 and INT16. A BOOL widens
+ * to 0 or 1, and narrows to the lowest bit. Other types narrow to their low bits. Integers divide towards zero. */
+int32_t lockstep_sycl_widen(void* to, const void* from, int32_t type, uint64_t count, void* queue);
+int32_t lockstep_sycl_narrow(void* to, const void* from, int32_t type, uint64_t count, void* queue);
+int32_t lockstep_sycl_divide(void* address, int32_t type, uint64_t count, int32_t divisor, void* queue);
 
 int32_t lockstep_sycl_event_create(void** event);
 int32_t lockstep_sycl_event_destroy(void* event);

@@ -32,6 +32,10 @@ public abstract class ConformanceSuite {
         return Reference.rankOrder(world.size());
     }
 
+    Arithmetic arithmetic(World world) {
+        return Arithmetic.exact(foldOrder(world));
+    }
+
     @TestFactory
     Stream<DynamicTest> everyCallGivesTheReferenceBitsAndTouchesNothingElse() {
         Function<World, List<Case>> selection =
@@ -50,9 +54,9 @@ public abstract class ConformanceSuite {
     }
 
     private void check(World world, List<Case> cases, List<Workspace> workspaces) {
-        int[][] order = foldOrder(world);
+        Arithmetic arithmetic = arithmetic(world);
         List<Set<String>> transports = run(world, group -> {
-            cases.forEach(each -> new Trial(group, each, workspaces.get(group.rank()), order).run());
+            cases.forEach(each -> new Trial(group, each, workspaces.get(group.rank()), arithmetic).run());
             group.barrier();
             return group.bytesSent().keySet();
         });

@@ -32,7 +32,7 @@ class ManyRanksTest {
         List<Case> cases = casesOf(world);
         world.run(builder -> {}, group -> {
             Workspace workspace = new Workspace(1 << 20);
-            cases.forEach(each -> new Trial(group, each, workspace, order).run());
+            cases.forEach(each -> new Trial(group, each, workspace, Arithmetic.exact(order)).run());
             group.barrier();
             return null;
         });

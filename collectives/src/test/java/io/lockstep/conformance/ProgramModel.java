@@ -3,6 +3,7 @@ package io.lockstep.conformance;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
+import java.util.function.Function;
 import java.util.function.IntUnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -11,6 +12,7 @@ import java.util.stream.LongStream;
 /** Works out what a program leaves in every rank's tensors, one step after another on plain arrays. */
 final class ProgramModel {
     private final Program program;
+    private final Function<List<Integer>, Arithmetic> arithmeticOfMembers;
     /** By rank, tensor and index. */
     private final long[][][] state;
 
@@ -18,7 +20,8 @@ final class ProgramModel {
         long of(int rank, int index);
     }
 
-    ProgramModel(Program program) {
+    ProgramModel(Program program, Function<List<Integer>, Arithmetic> arithmeticOfMembers) {
+        this.arithmeticOfMembers = arithmeticOfMembers;
         this.program = program;
         this.state = new long[program.world().size()][Program.TENSORS][];
         List<Integer> everyone = IntStream.range(0, state.length).boxed().toList();
@@ -58,11 +61,8 @@ final class ProgramModel {
                 members.stream().map(rank -> state[rank][step.in()].clone()).toList();
         Element in = (rank, i) -> inputs.get(rank)[i];
         Reference reference = new Reference(program.dtype(), step.op(program.dtype()));
-        int[][] order = program.world()
-                .cpuFoldOrder(members.stream()
-                        .map(program.world().placement()::hostOf)
-                        .toList());
-        Element reduced = (rank, i) -> reference.fold(order, peer -> in.of(peer, i));
+        Arithmetic arithmetic = arithmeticOfMembers.apply(members);
+        Element reduced = (rank, i) -> arithmetic.reduce(reference.dtype(), reference.op(), peer -> in.of(peer, i));
         Element gathered = (rank, i) -> in.of(i / part, i % part);
         Pairs pairs = Pairs.pick(ranks, step.variant());
         switch (step.kind()) {

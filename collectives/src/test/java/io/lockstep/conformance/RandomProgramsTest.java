@@ -85,7 +85,12 @@ class RandomProgramsTest {
     }
 
     private static void check(Program program) {
-        compare(program, program.world().run(builder -> {}, group -> new ProgramRun(program, group).run()));
+        World world = program.world();
+        ProgramModel model = new ProgramModel(
+                program,
+                members -> Arithmetic.exact(world.cpuFoldOrder(
+                        members.stream().map(world.placement()::hostOf).toList())));
+        compare(model, world.run(builder -> {}, group -> new ProgramRun(program, group).run()));
     }
 
     private static void checkOn(Accelerators vendor, Program anywhere) {
@@ -93,12 +98,13 @@ class RandomProgramsTest {
         Program program = new Program(world, anywhere.dtype(), anywhere.part(), anywhere.memory(), anywhere.steps());
         OverDoubles doubles = new OverDoubles();
         doubles.begin();
-        compare(program, world.runOn(vendor, group -> new ProgramRun(program, group).run()));
+        ProgramModel model = new ProgramModel(
+                program, members -> new VendorArithmetic(vendor, VendorArithmetic.DEFAULT_CHIP, members.size()));
+        compare(model, world.runOn(vendor, group -> new ProgramRun(program, group).run()));
         doubles.end();
     }
 
-    private static void compare(Program program, List<List<long[]>> results) {
-        ProgramModel model = new ProgramModel(program);
+    private static void compare(ProgramModel model, List<List<long[]>> results) {
         for (int rank = 0; rank < results.size(); rank++) {
             for (int tensor = 0; tensor < Program.TENSORS; tensor++) {
                 assertThat(Arrays.mismatch(results.get(rank).get(tensor), model.contentOf(rank, tensor)))

@@ -24,7 +24,7 @@ final class Trial {
     private final ProcessGroup group;
     private final Case testCase;
     private final Workspace workspace;
-    private final int[][] foldOrder;
+    private final Arithmetic arithmetic;
     private final Counts counts;
     private final List<Region> regions = new ArrayList<>();
     private final List<Work> started = new ArrayList<>();
@@ -33,11 +33,11 @@ final class Trial {
     /** Consecutive elements of a result. */
     record Run(DType dtype, long count, Values values) {}
 
-    Trial(ProcessGroup group, Case testCase, Workspace workspace, int[][] foldOrder) {
+    Trial(ProcessGroup group, Case testCase, Workspace workspace, Arithmetic arithmetic) {
         this.group = group;
         this.testCase = testCase;
         this.workspace = workspace;
-        this.foldOrder = foldOrder;
+        this.arithmetic = arithmetic;
         this.counts = new Counts(testCase);
     }
 
@@ -65,7 +65,7 @@ final class Trial {
     private void issueAmongOthers() {
         IntFunction<Values> data = peer -> data(DType.INT32, peer, COMPANION_STREAM);
         Region before = input(DType.INT32, 3, data.apply(rank()));
-        before.becomes(fold(new Reference(DType.INT32, ReduceOp.SUM), foldOrder, data));
+        before.becomes(fold(arithmetic, DType.INT32, ReduceOp.SUM, data));
         asyncCalls().allReduce(before.tensor(), ReduceOp.SUM);
         testCase.form().script().accept(this);
         Region after = input(DType.INT32, 5, data.apply(rank())).becomes(data.apply(root()));
@@ -136,16 +136,16 @@ final class Trial {
     }
 
     Values reduced(DType type, IntFunction<Values> inputOfRank) {
-        return fold(new Reference(type, op()), foldOrder, inputOfRank);
+        return fold(arithmetic, type, op(), inputOfRank);
     }
 
     Values scanned(int ranks) {
-        return fold(new Reference(dtype(), op()), Reference.rankOrder(ranks), this::data);
+        return fold(Arithmetic.exact(Reference.rankOrder(ranks)), dtype(), op(), this::data);
     }
 
-    private Values fold(Reference reference, int[][] order, IntFunction<Values> inputOfRank) {
+    private Values fold(Arithmetic rules, DType type, ReduceOp op, IntFunction<Values> inputOfRank) {
         List<Values> inputs = forEachRank(inputOfRank);
-        return index -> reference.fold(order, rank -> inputs.get(rank).at(index));
+        return index -> rules.reduce(type, op, rank -> inputs.get(rank).at(index));
     }
 
     Region input(long count, Values values) {

@@ -67,6 +67,13 @@ class VendorConformanceTest {
         }
 
         @Override
+        Arithmetic arithmetic(World world) {
+            return world.reproducible()
+                    ? super.arithmetic(world)
+                    : new VendorArithmetic(vendor, VendorArithmetic.DEFAULT_CHIP, world.size());
+        }
+
+        @Override
         protected Set<String> transportsOf(World world, int rank) {
             Set<String> transports = new HashSet<>(world.cpuTransportsOf(rank));
             transports.add(vendor.backend());

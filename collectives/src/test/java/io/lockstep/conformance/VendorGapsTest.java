@@ -31,7 +31,7 @@ class VendorGapsTest {
     })
     void everyCellEqualsTheReference(Accelerators vendor, String chip) {
         Doubles.set("soc", chip);
-        run(vendor, cells());
+        run(vendor, new VendorArithmetic(vendor, chip, WORLD.size()), cells());
         assertThat(Doubles.calls(vendor.function("AllReduce"))).isPositive();
     }
 
@@ -53,10 +53,10 @@ class VendorGapsTest {
         return cells;
     }
 
-    private static void run(Accelerators vendor, List<Case> cases) {
+    private static void run(Accelerators vendor, Arithmetic arithmetic, List<Case> cases) {
         WORLD.runOn(vendor, group -> {
             Workspace workspace = new Workspace();
-            cases.forEach(each -> new Trial(group, each, workspace, Reference.rankOrder(WORLD.size())).run());
+            cases.forEach(each -> new Trial(group, each, workspace, arithmetic).run());
             return null;
         });
     }

@@ -67,6 +67,11 @@ public final class Doubles {
             return new Fault("hang_copy:nth=1");
         }
 
+        /** A collective fails out of sight, on a stream of the library's own. */
+        public static Fault loseCollective() {
+            return new Fault("lose_collective:nth=1");
+        }
+
         /** A collective hangs, and its communicator reports the status. With {@code nth(0)}, reports it at once. */
         public static Fault asyncError(int status) {
             return new Fault("async_error:status=" + status);

@@ -38,6 +38,7 @@ class DeviceFailureTest {
     private static final Duration FOR_EVER = Duration.ofHours(1);
     private static final Duration SHORT = Duration.ofSeconds(2);
     private static final int INTERNAL_ERROR = 3;
+    private static final String CHIP_THAT_CANNOT_ABORT = "Ascend910B";
 
     @ParameterizedTest
     @EnumSource
@@ -62,8 +63,39 @@ class DeviceFailureTest {
     }
 
     @ParameterizedTest
+    @ValueSource(strings = {"Ascend910B3", "Ascend910_9391", "Ascend950PR_9599"})
+    void anAscendThatCanAbortItsStreamGoesOnAfterAHang(String chip) {
+        Doubles.set("soc", chip);
+        Doubles.inject(Fault.hangCollective().onDevice(1));
+        abortDuringAllReduce(Accelerators.HCCL);
+        assertThat(Vendor.whyStuckAfter(FOR_EVER)).isEmpty();
+        assertThat(Doubles.live(Live.HELD)).isZero();
+        assertSumsAgain(Accelerators.HCCL);
+    }
+
+    @Test
+    void aCallThatIsStuckConnectingInHcclEndsWithItsCommunicator() {
+        Doubles.inject(Fault.block("HcclAllReduce").onDevice(1));
+        List<CollectiveException> failures = Accelerators.HCCL.spawn(2, group -> {
+            Tensor tensor = floats(group, 9);
+            if (group.rank() == 0) {
+                var unused = CompletableFuture.runAsync(() -> {
+                    awaitHeld();
+                    group.abort("the job was cancelled");
+                });
+            }
+            return failureOf(() -> group.allReduce(tensor, ReduceOp.SUM));
+        });
+        assertThat(failures).allSatisfy(failure -> assertThat(failure).hasMessageContaining("cancelled"));
+        assertThat(Vendor.whyStuckAfter(FOR_EVER)).isEmpty();
+        assertThat(Doubles.live(Live.HELD)).isZero();
+        assertSumsAgain(Accelerators.HCCL);
+    }
+
+    @ParameterizedTest
     @EnumSource(names = {"XCCL", "HCCL"})
     void aHangThatCannotBeAbortedFailsAtTheTimeoutAndLeavesTheDeviceStuck(Accelerators vendor) {
+        Doubles.set("soc", CHIP_THAT_CANNOT_ABORT);
         Doubles.inject(Fault.hangCollective().onDevice(1));
         assertThat(failuresOfAllReduce(vendor, SHORT))
                 .allSatisfy(failure -> assertThat(failure).hasMessageContainingAll("allReduce #1", "timed out"));
@@ -89,6 +121,7 @@ class DeviceFailureTest {
 
     @Test
     void aDeviceThatEndsItsWorkLateIsNotStuckForGood() {
+        Doubles.set("soc", CHIP_THAT_CANNOT_ABORT);
         Doubles.inject(Fault.hangCollective().onDevice(1));
         abortDuringAllReduce(Accelerators.HCCL);
         CompletableFuture.delayedExecutor(100, TimeUnit.MILLISECONDS).execute(Doubles::release);
@@ -106,8 +139,11 @@ class DeviceFailureTest {
     private static void abortDuringAllReduce(Accelerators vendor) {
         vendor.spawn(2, group -> {
             Work work = group.async().allReduce(floats(group, 9), ReduceOp.SUM);
-            awaitHeld();
-            group.abort("the job was cancelled");
+            // The abort may end the hang, so no other rank can wait to see it.
+            if (group.rank() == 0) {
+                awaitHeld();
+                group.abort("the job was cancelled");
+            }
             return assertThat(failureOf(work::await)).hasMessageContaining("cancelled");
         });
     }
@@ -181,8 +217,8 @@ class DeviceFailureTest {
         Doubles.inject(Fault.hangCollective().onDevice(1));
         List<CollectiveException> failures = vendor.builder().timeout(FOR_EVER).spawn(2, group -> {
             Work work = group.async().allReduce(floats(group, 9), ReduceOp.SUM);
-            awaitHeld();
             if (group.rank() == 0) {
+                awaitHeld();
                 group.close();
             }
             return failureOf(work::await);
@@ -263,8 +299,7 @@ class DeviceFailureTest {
         List<CollectiveException> failures = Accelerators.HCCL.spawn(2, group -> {
             Tensor tensor = floats(group, 2);
             allocated.await();
-            return failureOf(
-                    isDerived ? () -> group.allReduce(tensor, ReduceOp.AVG) : () -> group.allToAll(tensor, tensor));
+            return failureOf(isDerived ? () -> group.scan(tensor, ReduceOp.SUM) : () -> group.allToAll(tensor, tensor));
         });
         assertThat(failures)
                 .allSatisfy(failure -> assertThat(failure).hasMessageContainingAll("Cannot allocate", "npu:1"));

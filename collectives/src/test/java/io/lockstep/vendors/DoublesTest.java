@@ -247,12 +247,12 @@ class DoublesTest {
             long comm = made(out -> ONECCL.onecclCommInitRank(out, 1, token, 0));
             long queue = made(SYCL::lockstep_sycl_queue_create);
             long memory = made(out -> SYCL.lockstep_sycl_malloc_device(out, 8));
-            Doubles.write(memory, new byte[] {7, 0});
+            Doubles.write(memory, new byte[] {7, 0, 0, 0, 0});
             ok(ONECCL.onecclGroupStart());
             assertThat(ONECCL.onecclGroupStart()).isEqualTo(5);
-            ok(ONECCL.onecclAllGather(memory, memory + 1, 1, OneCclApi.onecclInt8, comm, queue));
+            ok(ONECCL.onecclAllGather(memory, memory + 4, 1, OneCclApi.onecclInt8, comm, queue));
             ok(ONECCL.onecclGroupEnd());
-            assertThat(Doubles.read(memory, 2)).containsExactly(7, 7);
+            assertThat(Doubles.read(memory, 5)).containsExactly(7, 0, 0, 0, 7);
             ok(ONECCL.onecclCommDestroy(comm));
         });
         await(() -> Doubles.live(Live.HELD) == 1);
@@ -260,6 +260,81 @@ class DoublesTest {
         Doubles.release();
         rank.join();
         assertViolations("do not nest");
+    }
+
+    @Test
+    void oneCclSwallowsCallsAfterAFailedGroup() {
+        long comm = threadedOneCcl();
+        long queue = made(SYCL::lockstep_sycl_queue_create);
+        long memory = made(out -> SYCL.lockstep_sycl_malloc_device(out, 8));
+        Doubles.write(memory, new byte[] {7, 0, 0, 0, 0});
+        Doubles.inject(Fault.fail("onecclGroupEnd", 11));
+        ok(ONECCL.onecclGroupStart());
+        assertThat(ONECCL.onecclGroupEnd()).isEqualTo(11);
+        ok(ONECCL.onecclAllGather(memory, memory + 4, 1, OneCclApi.onecclInt32, comm, queue));
+        ok(SYCL.lockstep_sycl_queue_synchronize(queue));
+        assertThat(Doubles.read(memory + 4, 1)).containsExactly(0);
+        ok(ONECCL.onecclCommDestroy(comm));
+        assertViolations();
+    }
+
+    @Test
+    void oneCclRefusesUnalignedBuffersAndWhatItsThreadsLack() {
+        long comm = threadedOneCcl();
+        long queue = made(SYCL::lockstep_sycl_queue_create);
+        long memory = made(out -> SYCL.lockstep_sycl_malloc_device(out, 8));
+        assertThat(List.of(
+                        ONECCL.onecclBroadcast(memory + 2, memory + 2, 1, OneCclApi.onecclFloat16, 0, comm, queue),
+                        ONECCL.onecclBroadcast(memory, memory, 1, OneCclApi.onecclInt8, 0, comm, queue),
+                        ONECCL.onecclReduce(
+                                memory, memory, 1, OneCclApi.onecclInt32, OneCclApi.onecclSum, 0, comm, queue)))
+                .containsExactly(4, 11, 11);
+        ok(ONECCL.onecclCommDestroy(comm));
+        assertViolations("aligned to 4", "no such type", "no reduce");
+    }
+
+    private static long threadedOneCcl() {
+        OneCclApi.onecclUniqueId token = new OneCclApi.onecclUniqueId();
+        ok(ONECCL.onecclGetUniqueId(token.data));
+        OneCclApi.onecclConfig_t config = new OneCclApi.onecclConfig_t();
+        config.size = config.size();
+        config.multiThreaded = 1;
+        ok(SYCL.lockstep_sycl_set_device(0));
+        ok(ONECCL.onecclSetDevice(0));
+        return made(out -> ONECCL.onecclCommInitRankConfig(out, 1, token, 0, config));
+    }
+
+    /** The mode lasts as long as the process, so this has a device that no other test uses. */
+    @Test
+    void ascendPassesOverLostWorkUntilItIsToldToStop() {
+        Doubles.set("npu.devices", 64);
+        byte[] token = hcclToken();
+        ok(ACL.aclrtSetDevice(63));
+        long comm = made(out -> HCCL.HcclCommInitRootInfo(1, token, 0, out));
+        long memory = made(out -> ACL.aclrtMalloc(out, 128, 0));
+        long stream = made(ACL::aclrtCreateStream);
+        Doubles.inject(Fault.loseCollective());
+        ok(HCCL.HcclAllReduce(memory, memory, 1, HCCL_DATA_TYPE_FP32, HCCL_REDUCE_SUM, comm, stream));
+        ok(ACL.aclrtSynchronizeStream(stream));
+        ok(ACL.aclrtSetStreamFailureMode(stream, AclApi.ACL_STOP_ON_FAILURE));
+        assertThat(ACL.aclrtSynchronizeStream(stream)).isNotZero();
+        ok(HCCL.HcclCommDestroy(comm));
+        assertViolations();
+    }
+
+    @Test
+    void ascendQueuesOnlyAlignedCopiesAndAbortsOnlyOnLaterChips() {
+        ok(ACL.aclrtSetDevice(0));
+        long memory = made(out -> ACL.aclrtMalloc(out, 128, 0));
+        long stream = made(ACL::aclrtCreateStream);
+        int kind = AclApi.ACL_MEMCPY_DEVICE_TO_DEVICE;
+        assertThat(ACL.aclrtMemcpyAsync(memory, 8, memory + 32, 8, kind, stream))
+                .isNotZero();
+        ok(ACL.aclrtMemcpy(memory, 8, memory + 32, 8, kind));
+        Doubles.set("soc", "Ascend910B");
+        assertThat(Doubles.load("libascendcl.so", AclApi.Abort.class).aclrtStreamAbort(stream))
+                .isNotZero();
+        assertViolations("aligned to 64", "only A2");
     }
 
     @Test

@@ -135,6 +135,8 @@ class DevicesIT {
     @Test
     @Order(5)
     void replacesExecutorsWhoseCollectiveHangsAndRunsAgain() {
+        // Later chips would abort it.
+        configureExecutors("soc=Ascend910B");
         Map<Integer, String> failures = stageFailures();
         List<Long> stuck = executors();
         String doubles = Devices.folder();

@@ -64,7 +64,7 @@ class LocalDevicesIT {
     void saysThatOnlyANewProcessMendsAStuckDeviceAndKeepsTheFirstCause() {
         Devices.configure(Devices.folder(), "hang_collective:device=1");
         try {
-            assertThatThrownBy(() -> ranks.backend("hccl")
+            assertThatThrownBy(() -> ranks.backend("xccl")
                             .timeout(Duration.ofSeconds(2))
                             .run((group, rows) -> {
                                 group.allReduce(group.allocate(DType.INT32, 1), ReduceOp.SUM);

@@ -29,7 +29,9 @@ final class Doctor implements Runnable {
     }
 
     private static void describe(Vendor vendor) {
-        rows("library", () -> List.of(vendor.library().description()));
+        if (rows("library", () -> List.of(vendor.library().description()))) {
+            rows("warning", vendor.library()::warnings);
+        }
         if (rows("runtime", () -> List.of(vendor.runtime().description()))) {
             rows(
                     "devices",

@@ -2,9 +2,11 @@ package io.lockstep.vendors.real;
 
 import com.sun.jna.Library;
 import io.lockstep.internal.device.vendor.abi.AclApi;
+import io.lockstep.internal.device.vendor.abi.AclnnApi;
 import io.lockstep.internal.device.vendor.abi.CudaApi;
 import io.lockstep.internal.device.vendor.abi.HcclApi;
 import io.lockstep.internal.device.vendor.abi.HipApi;
+import io.lockstep.internal.device.vendor.abi.HiprtcApi;
 import io.lockstep.internal.device.vendor.abi.NcclApi;
 import io.lockstep.internal.device.vendor.abi.OneCclApi;
 import io.lockstep.internal.device.vendor.abi.SyclShimApi;
@@ -34,14 +36,24 @@ record Header(
             #define __HIP_DISABLE_CPP_FUNCTIONS__
             """;
 
+    private static final String ACLNN = """
+            #include <aclnn/acl_meta.h>
+            #include <aclnnop/aclnn_bitwise_and_scalar.h>
+            #include <aclnnop/aclnn_cast.h>
+            #include <aclnnop/aclnn_div.h>
+            #include <aclnnop/aclnn_ne_scalar.h>
+            """;
+
     static final Map<String, Header> BY_NAME = new TreeMap<>(Map.of(
             "nccl", nccl("#include <nccl.h>"),
             "rccl", nccl(AMD + "#include <rccl/rccl.h>"),
             "cuda", of(CudaApi.class, "#include <cuda.h>", UUID_BYTES),
             "hip", of(HipApi.class, AMD + "#include <hip/hip_runtime_api.h>", UUID_BYTES),
+            "hiprtc", of(HiprtcApi.class, AMD + "#include <hip/hiprtc.h>", 0),
             "oneccl", oneCcl(),
             "shim", of(SyclShimApi.class, "#include <lockstep_sycl.h>", UUID_BYTES),
             "hccl", of(HcclApi.class, "#include <hccl/hccl.h>", HcclApi.HCCL_ROOT_INFO_BYTES),
+            "aclnn", of(AclnnApi.class, ACLNN, 0),
             "acl", of(AclApi.class, "#include <acl/acl.h>", 0)));
 
     static Header of(Class<? extends Library> binding, String preamble, int bufferBytes) {

@@ -13,6 +13,7 @@ import java.nio.file.Path;
 enum Installed {
     NCCL,
     CUDA,
+    PTXAS,
     HIP,
     SYCL;
 

@@ -36,6 +36,13 @@ class RealBindingsTest {
         resolvesIn("hip", Installed.HIP.file("lib/x86_64-linux-gnu/libamdhip64.so"));
     }
 
+    /** In this release hiprtc is part of the runtime. */
+    @Test
+    void hiprtcAgreesWithItsHeaderAndLibrary() throws Exception {
+        agreesWithHeader("hiprtc", Installed.HIP.file("include"));
+        resolvesIn("hiprtc", Installed.HIP.file("lib/x86_64-linux-gnu/libamdhip64.so"));
+    }
+
     private void agreesWithHeader(String name, Path... includeFolders) throws Exception {
         HeaderCheck.Result result = HeaderCheck.run(Header.BY_NAME.get(name), List.of(includeFolders), work);
 

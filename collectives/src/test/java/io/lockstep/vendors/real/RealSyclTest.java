@@ -42,7 +42,7 @@ class RealSyclTest {
                         "-o" + other))
                 .succeed();
 
-        onTheCpu(ChildJvm.of(List.of(folder), SyclExercise.class, folder.toString()))
+        onTheCpu(ChildJvm.of(List.of(folder), SyclExercise.class, folder.toString(), compiler))
                 .succeed();
     }
 

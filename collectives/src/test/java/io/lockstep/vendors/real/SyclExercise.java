@@ -6,7 +6,9 @@ import static org.awaitility.Awaitility.await;
 
 import com.sun.jna.Library;
 import com.sun.jna.Native;
+import io.lockstep.DType;
 import io.lockstep.Device;
+import io.lockstep.conformance.KernelCheck;
 import io.lockstep.internal.device.driver.Accelerator;
 import io.lockstep.internal.device.driver.DeviceRuntime;
 import io.lockstep.internal.device.driver.VendorException;
@@ -16,10 +18,11 @@ import io.lockstep.spi.DeviceMemory;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 
-/** What {@link RealSyclTest} runs in a child JVM. It takes the folder with the shim and the other library. */
+/** What {@link RealSyclTest} runs in a child JVM. It takes the folder with the shim and the other library, and the shim's compiler. */
 final class SyclExercise {
     // Several pinned buffers and a part of one.
     private static final int BYTES = (3 << 20) + 5;
@@ -58,6 +61,7 @@ final class SyclExercise {
             SyclExercise exercise = new SyclExercise(arguments[0]);
             exercise.listsAndSelectsDevices();
             exercise.copiesInEveryDirection();
+            exercise.hasKernelsIfBuiltBy(arguments[1]);
             exercise.refusesTooMuchMemory();
             exercise.anEventFollowsItsQueue();
             exercise.waitsForAnotherLibrarysQueue();
@@ -91,6 +95,16 @@ final class SyclExercise {
         assertThat(other.other_is_device_memory(foreign, source)).isOne();
         runtime.free(source);
         assertThat(other.other_is_device_memory(foreign, source)).isZero();
+    }
+
+    private void hasKernelsIfBuiltBy(String compiler) {
+        if (!compiler.equals("icpx")) {
+            assertThat(runtime.kernels()).isEmpty();
+            return;
+        }
+        KernelCheck check = new KernelCheck(runtime, memory);
+        List.of(DType.BOOL, DType.INT8, DType.UINT8, DType.INT16).forEach(check::widensAndNarrows);
+        Arrays.stream(DType.values()).filter(dtype -> dtype != DType.BOOL).forEach(check::divides);
     }
 
     private void refusesTooMuchMemory() {

@@ -179,7 +179,7 @@ public final class Accelerator {
     AbandonedWork.Entry abandon(String what, Stream stream, @Nullable Runnable abort) {
         AbandonedWork.Entry entry = abandonedWork.add(what, abort == null ? AbandonedWork.GRACE : ABORT_ALLOWANCE);
         CompletableFuture<?> aborted = abort == null ? CompletableFuture.completedFuture(true) : aside(abort);
-        var unused = aborted.handle((none, ignored) -> drain(stream, abort != null))
+        var unused = aborted.handle((none, ignored) -> drain(stream))
                 .thenCompose(DeviceTask::outcome)
                 .whenComplete((none, error) -> {
                     if (error == null) {
@@ -191,13 +191,11 @@ public final class Accelerator {
         return entry;
     }
 
-    private DeviceTask drain(Stream stream, boolean wasAborted) {
+    private DeviceTask drain(Stream stream) {
         return thread.submit(
                 Step.once(() -> {
                     if (stream.exists()) {
-                        if (wasAborted) {
-                            runtime.recover(stream.handle());
-                        }
+                        runtime.recover(stream.handle());
                         stream.markEnd();
                     }
                 }),

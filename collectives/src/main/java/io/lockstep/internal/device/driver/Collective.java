@@ -13,7 +13,11 @@ public record Collective(Kind kind, long in, long out, long count, DType dtype, 
         REDUCE,
         REDUCE_SCATTER,
         BROADCAST,
-        ALL_GATHER
+        ALL_GATHER;
+
+        public boolean reduces() {
+            return this != BROADCAST && this != ALL_GATHER;
+        }
     }
 
     /** Data that only moves goes as bytes, which every vendor takes. */

@@ -1,5 +1,6 @@
 package io.lockstep.internal.device.driver;
 
+import java.util.List;
 import java.util.Optional;
 
 /** A vendor's collectives. Failures are {@link VendorException}s. */
@@ -9,6 +10,11 @@ public interface CollectiveLibrary {
 
     /** Returns its name, version and file. */
     String description();
+
+    /** Returns its known faults that a user can avoid. */
+    default List<String> warnings() {
+        return List.of();
+    }
 
     /** Whether {@link Communicator#abort} works. */
     boolean canAbort();
@@ -20,6 +26,11 @@ public interface CollectiveLibrary {
 
     /** This and what follows are for the device's thread. */
     Capabilities capabilities();
+
+    /** Returns those for a group in which some ranks share a process. */
+    default Capabilities threadedCapabilities() {
+        return capabilities();
+    }
 
     byte[] newToken();
 

@@ -10,6 +10,11 @@ public interface Communicator {
     /** Throws if work that was queued has failed. */
     default void checkHealth() {}
 
+    /** Returns the kernels that its library's capabilities promised. */
+    default DeviceKernels kernels() {
+        throw new UnsupportedOperationException("This device has no kernels");
+    }
+
     void groupStart();
 
     void groupEnd();

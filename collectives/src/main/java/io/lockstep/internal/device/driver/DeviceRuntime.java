@@ -1,6 +1,7 @@
 package io.lockstep.internal.device.driver;
 
 import java.util.List;
+import java.util.Optional;
 
 /**
  * A vendor's memory, streams and events. All that follows {@link #select} needs a thread that has selected the device.
@@ -65,13 +66,18 @@ public interface DeviceRuntime {
 
     void zero(long address, long bytes, long stream);
 
+    /** Returns the selected device's kernels, if it can have any. The first call loads them, and may take seconds. */
+    default Optional<DeviceKernels> kernels() {
+        return Optional.empty();
+    }
+
     /** Returns a stream that lasts as long as the process. */
     long createStream();
 
     /** Blocks until the stream is empty, and throws if any of its work has failed. */
     void synchronize(long stream);
 
-    /** Readies a stream for new work after an abort, and throws unless the device proves healthy. */
+    /** Readies a stream for new work after a failure, and throws if the device is known to be unfit. */
     default void recover(long stream) {}
 
     /** Holds the stream's later work back until the event is done. */

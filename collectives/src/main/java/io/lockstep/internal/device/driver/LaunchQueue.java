@@ -88,13 +88,13 @@ final class LaunchQueue {
             connection.alone(Step.once(() -> plan.launch(
                     runtime, connection.communicator(), grouping, stream.after(accelerator.foreignStreams())))),
             connection.alone(() -> connection.communicator().isReady()),
-            Step.once(() -> {
-                plan.queueRest(runtime, stream.handle());
+            connection.alone(Step.once(() -> {
+                plan.queueRest(runtime, connection.communicator(), stream.handle());
                 launch.event = stream.record();
                 if (!runtime.isNonBlocking()) {
                     accelerator.thread().submit(() -> pollOnDeviceThread(launch));
                 }
-            })
+            }))
         };
         try {
             if (isWarm(plan)) {

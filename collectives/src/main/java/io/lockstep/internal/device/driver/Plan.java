@@ -1,5 +1,6 @@
 package io.lockstep.internal.device.driver;
 
+import io.lockstep.DType;
 import io.lockstep.internal.device.driver.Capabilities.Grouping;
 import io.lockstep.internal.device.driver.DeviceRuntime.Direction;
 import java.util.ArrayList;
@@ -7,7 +8,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
 
-/** What one launch queues on a stream: copies, then vendor calls that may all run at once, then more copies. */
+/** What one launch queues on a stream: copies and kernels, then vendor calls that may all run at once, then more of the first. */
 final class Plan {
     // As the vendors' allocations are.
     private static final int SCRATCH_ALIGNMENT = 512;
@@ -21,7 +22,7 @@ final class Plan {
     private long scratchBytes;
 
     private interface Local {
-        void queue(DeviceRuntime runtime, long stream);
+        void queue(DeviceRuntime runtime, Communicator communicator, long stream);
     }
 
     /** A plan that only counts its scratch memory may take any address for it. */
@@ -51,14 +52,27 @@ final class Plan {
 
     private static void addCopy(List<Local> list, long to, long from, long bytes) {
         if (bytes > 0 && to != from) {
-            list.add((runtime, stream) -> runtime.copy(to, from, bytes, Direction.ON_DEVICE, stream));
+            list.add((runtime, communicator, stream) -> runtime.copy(to, from, bytes, Direction.ON_DEVICE, stream));
         }
     }
 
     void zeroAfter(long address, long bytes) {
         if (bytes > 0) {
-            after.add((runtime, stream) -> runtime.zero(address, bytes, stream));
+            after.add((runtime, communicator, stream) -> runtime.zero(address, bytes, stream));
         }
+    }
+
+    void widenBefore(long to, long from, DType dtype, long count) {
+        before.add((runtime, communicator, stream) -> communicator.kernels().widen(to, from, dtype, count, stream));
+    }
+
+    void narrowAfter(long to, long from, DType dtype, long count) {
+        after.add((runtime, communicator, stream) -> communicator.kernels().narrow(to, from, dtype, count, stream));
+    }
+
+    void divideAfter(long address, DType dtype, long count, int divisor) {
+        after.add((runtime, communicator, stream) ->
+                communicator.kernels().divide(address, dtype, count, divisor, stream));
     }
 
     void add(Collective collective) {
@@ -117,7 +131,7 @@ final class Plan {
     }
 
     void launch(DeviceRuntime runtime, Communicator communicator, Grouping grouping, long stream) {
-        before.forEach(local -> local.queue(runtime, stream));
+        before.forEach(local -> local.queue(runtime, communicator, stream));
         Runnable issueCollectives = () -> collectives.forEach(each -> communicator.issue(each, stream));
         Runnable issueExchanges = () -> exchanges.forEach(transfers -> communicator.exchange(transfers, stream));
         if (grouping == Grouping.COLLECTIVES_AND_EXCHANGES && collectives.size() + exchanges.size() > 1) {
@@ -136,7 +150,7 @@ final class Plan {
     }
 
     /** This must wait until the communicator is ready, or the copies would overtake its calls. */
-    void queueRest(DeviceRuntime runtime, long stream) {
-        after.forEach(local -> local.queue(runtime, stream));
+    void queueRest(DeviceRuntime runtime, Communicator communicator, long stream) {
+        after.forEach(local -> local.queue(runtime, communicator, stream));
     }
 }

@@ -1,14 +1,17 @@
 package io.lockstep.internal.device.driver;
 
 import io.lockstep.CallKind;
-import io.lockstep.ReduceOp;
+import io.lockstep.DType;
 import io.lockstep.internal.call.Kinds;
 import io.lockstep.internal.call.Routes;
+import io.lockstep.internal.device.driver.Capabilities.Limit;
 import io.lockstep.internal.device.driver.Collective.Kind;
+import io.lockstep.internal.device.driver.Reductions.Recipe;
 import io.lockstep.internal.tensor.TensorView;
 import io.lockstep.spi.Call;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
@@ -20,44 +23,53 @@ import java.util.stream.IntStream;
 final class Planner {
     private final int rank;
     private final int size;
-    private final Capabilities capabilities;
+    private final Reductions reductions;
+    private final boolean partsInPlace;
+    private final boolean alignsBuffers;
+    private final boolean movesWholeWords;
+    private final boolean hasReduce;
 
     Planner(int rank, int size, Capabilities capabilities) {
         this.rank = rank;
         this.size = size;
-        this.capabilities = capabilities;
+        this.reductions = new Reductions(capabilities, size);
+        this.partsInPlace = capabilities.partsInPlace();
+        this.alignsBuffers = capabilities.limits().contains(Limit.ALIGNED_BUFFERS);
+        this.movesWholeWords = capabilities.limits().contains(Limit.MOVES_WHOLE_WORDS);
+        this.hasReduce = !capabilities.limits().contains(Limit.NO_REDUCE);
     }
 
     boolean supports(Call call) {
         return switch (call.kind()) {
-            case ALL_REDUCE, REDUCE, REDUCE_SCATTER -> capabilities.reduces(call.dtype(), opOf(call));
+            case ALL_REDUCE, REDUCE, REDUCE_SCATTER -> reductions.of(call.dtype(), call.op()) != null;
             default -> !Kinds.reduces(call.kind());
         };
     }
 
     /** Spares the other calls a plan that only counts it. */
     boolean mayNeedScratch(Call call) {
+        boolean mayBeUnaligned = alignsBuffers && call.dtype().byteSize() < Capabilities.WORD_BYTES;
         return switch (call.kind()) {
+            case ALL_REDUCE -> mayBeUnaligned || recipeOf(call).widens();
+            case REDUCE -> mayBeUnaligned || recipeOf(call).widens() || !hasReduce;
+            case BROADCAST -> mayBeUnaligned;
             case REDUCE_SCATTER, ALL_GATHER, ALL_TO_ALL, PERMUTE -> true;
             default -> false;
         };
     }
 
-    /** Before 2.29.7, NCCL leaves the tail of a lone rank's AVG unwritten. */
-    private ReduceOp opOf(Call call) {
-        return size == 1 && call.op() == ReduceOp.AVG ? ReduceOp.SUM : call.op();
+    private Recipe recipeOf(Call call) {
+        return Objects.requireNonNull(reductions.of(call.dtype(), call.op()));
     }
 
     void add(Call call, Plan plan) {
         Routes routes = new Routes(call, rank, size);
         switch (call.kind()) {
-            case ALL_REDUCE, REDUCE ->
-                plan.add(reducing(
-                        call.kind() == CallKind.REDUCE ? Kind.REDUCE : Kind.ALL_REDUCE,
-                        call,
-                        routes.input(rank),
-                        routes.output(rank).address(),
-                        call.root()));
+            case ALL_REDUCE, REDUCE -> {
+                Kind kind = call.kind() == CallKind.REDUCE ? Kind.REDUCE : Kind.ALL_REDUCE;
+                TensorView in = routes.input(rank);
+                reduce(kind, call, in.address(), routes.output(rank).address(), in.count(), call.root(), plan);
+            }
             case REDUCE_SCATTER -> reduceScatter(call, routes, plan);
             case BROADCAST -> broadcast(call.root(), routes, plan);
             case ALL_GATHER -> allGather(routes, plan);
@@ -65,8 +77,57 @@ final class Planner {
         }
     }
 
-    private Collective reducing(Kind kind, Call call, TensorView in, long out, int root) {
-        return new Collective(kind, in.address(), out, in.count(), call.dtype(), opOf(call), root);
+    /** {@code count} is that of the result. */
+    private void reduce(Kind kind, Call call, long in, long out, long count, int root, Plan plan) {
+        if (count == 0) {
+            return;
+        }
+        Recipe recipe = recipeOf(call);
+        DType dtype = call.dtype();
+        boolean getsResult = kind != Kind.REDUCE || root == rank;
+        long inCount = kind == Kind.REDUCE_SCATTER ? size * count : count;
+        long source;
+        long target;
+        if (recipe.widens()) {
+            source = plan.scratch(inCount * Integer.BYTES);
+            target = kind == Kind.REDUCE_SCATTER ? plan.scratch(count * Integer.BYTES) : source;
+            plan.widenBefore(source, in, dtype, inCount);
+        } else {
+            source = alignedInput(in, inCount * dtype.byteSize(), plan);
+            if (!getsResult) {
+                target = hasReduce ? source : plan.scratch(count * dtype.byteSize());
+            } else if (in == out && kind != Kind.REDUCE_SCATTER) {
+                target = source;
+                plan.copyAfter(out, target, count * dtype.byteSize());
+            } else {
+                target = alignedOutput(out, count * dtype.byteSize(), plan);
+            }
+        }
+        Kind issued = kind == Kind.REDUCE && !hasReduce ? Kind.ALL_REDUCE : kind;
+        plan.add(new Collective(
+                issued, source, target, count, recipe.widens() ? DType.INT32 : dtype, recipe.op(), root));
+        if (getsResult && recipe.widens()) {
+            plan.narrowAfter(out, target, dtype, count);
+        }
+        if (getsResult && recipe.divides()) {
+            plan.divideAfter(out, dtype, count, size);
+        }
+    }
+
+    private long alignedInput(long address, long bytes, Plan plan) {
+        long aligned = aligned(address, bytes, plan);
+        plan.copyBefore(aligned, address, bytes);
+        return aligned;
+    }
+
+    private long alignedOutput(long address, long bytes, Plan plan) {
+        long aligned = aligned(address, bytes, plan);
+        plan.copyAfter(address, aligned, bytes);
+        return aligned;
+    }
+
+    private long aligned(long address, long bytes, Plan plan) {
+        return alignsBuffers && address % Capabilities.WORD_BYTES != 0 ? plan.scratch(bytes) : address;
     }
 
     private void reduceScatter(Call call, Routes routes, Plan plan) {
@@ -75,7 +136,7 @@ final class Planner {
         if (!areEven(parts)) {
             for (int owner = 0; owner < size; owner++) {
                 TensorView part = parts.get(owner);
-                plan.add(reducing(Kind.REDUCE, call, part, (owner == rank ? out : part).address(), owner));
+                reduce(Kind.REDUCE, call, part.address(), out.address(), part.count(), owner, plan);
             }
             return;
         }
@@ -87,29 +148,40 @@ final class Planner {
             for (int owner = 0; owner < size; owner++) {
                 plan.copyBefore(in + owner * bytes, parts.get(owner).address(), bytes);
             }
-        } else if (out.overlaps(parts.get(rank)) && !capabilities.partsInPlace()) {
+        } else if (out.overlaps(parts.get(rank)) && !partsInPlace) {
             result = plan.scratch(bytes);
-            plan.copyAfter(out.address(), result, bytes);
         }
-        plan.add(new Collective(Kind.REDUCE_SCATTER, in, result, out.count(), call.dtype(), opOf(call), 0));
+        reduce(Kind.REDUCE_SCATTER, call, in, result, out.count(), 0, plan);
+        plan.copyAfter(out.address(), result, bytes);
+    }
+
+    private boolean canMove(long bytes) {
+        return !movesWholeWords || bytes % Capabilities.WORD_BYTES == 0;
     }
 
     private void broadcast(int root, Routes routes, Plan plan) {
         TensorView out = routes.output(rank);
-        if (rank == root) {
-            plan.copyBefore(out.address(), routes.input(rank).address(), out.byteSize());
+        long bytes = out.byteSize();
+        if (!canMove(bytes)) {
+            exchange(routes, plan);
+            return;
         }
-        plan.add(Collective.moving(Kind.BROADCAST, out.address(), out.address(), out.byteSize(), root));
+        if (rank == root) {
+            plan.copyBefore(out.address(), routes.input(rank).address(), bytes);
+        }
+        long buffer =
+                rank == root ? alignedInput(out.address(), bytes, plan) : alignedOutput(out.address(), bytes, plan);
+        plan.add(Collective.moving(Kind.BROADCAST, buffer, buffer, bytes, root));
     }
 
     private void allGather(Routes routes, Plan plan) {
         List<TensorView> parts = parts(routes::output);
-        if (!areEven(parts)) {
+        TensorView in = routes.input(rank);
+        long bytes = in.byteSize();
+        if (!areEven(parts) || !canMove(bytes)) {
             exchange(routes, plan);
             return;
         }
-        TensorView in = routes.input(rank);
-        long bytes = in.byteSize();
         long source = in.address();
         long out = parts.get(0).address();
         if (!areEndToEnd(parts)) {
@@ -117,11 +189,12 @@ final class Planner {
             for (int owner = 0; owner < size; owner++) {
                 plan.copyAfter(parts.get(owner).address(), out + owner * bytes, bytes);
             }
-        } else if (in.overlaps(parts.get(rank)) && !capabilities.partsInPlace()) {
+        } else if (in.overlaps(parts.get(rank)) && !partsInPlace) {
             source = plan.scratch(bytes);
             plan.copyBefore(source, in.address(), bytes);
         }
-        plan.add(Collective.moving(Kind.ALL_GATHER, source, out, bytes, 0));
+        plan.add(Collective.moving(
+                Kind.ALL_GATHER, alignedInput(source, bytes, plan), alignedOutput(out, size * bytes, plan), bytes, 0));
     }
 
     private void exchange(Routes routes, Plan plan) {

@@ -64,10 +64,10 @@ public final class VendorBackend implements Backend {
                         : Optional.of(library.description() + " timed out after "
                                 + context.timeout().toMillis() / 1000.0 + " s while its ranks connected"));
         accelerator.copier().prepare(deadline);
-        Capabilities shared =
-                hostGroup.objects().allGather(connection.call("a query", deadline, library::capabilities)).stream()
-                        .reduce(Capabilities::sharedWith)
-                        .orElseThrow();
+        Supplier<Capabilities> query = placement.isThreaded() ? library::threadedCapabilities : library::capabilities;
+        Capabilities shared = hostGroup.objects().allGather(connection.call("a query", deadline, query)).stream()
+                .reduce(Capabilities::sharedWith)
+                .orElseThrow();
         byte[] ours =
                 hostGroup.rank() == 0 ? connection.call("making a token", deadline, library::newToken) : new byte[0];
         byte[] token = hostGroup.objects().allGather(ours).get(0);
