@@ -98,6 +98,6 @@ public final class KernelCheck {
     }
 
     private static ByteBuffer buffer(DType dtype, int count) {
-        return ByteBuffer.allocate(count * dtype.byteSize()).order(ByteOrder.nativeOrder());
+        return ByteBuffer.allocateDirect(count * dtype.byteSize()).order(ByteOrder.nativeOrder());
     }
 }

@@ -84,7 +84,7 @@ final class SyclExercise {
         long source = memory.allocate(BYTES);
         long target = memory.allocate(BYTES + 2);
 
-        memory.write(source, ByteBuffer.wrap(written));
+        memory.write(source, direct(written));
         memory.copy(target + 1, source, BYTES);
 
         byte[] betweenZeros = new byte[BYTES + 2];
@@ -115,7 +115,7 @@ final class SyclExercise {
 
     private void anEventFollowsItsQueue() {
         long address = memory.allocate(4);
-        memory.write(address, ByteBuffer.wrap(new byte[] {1, 2, 3, 4}));
+        memory.write(address, direct(new byte[] {1, 2, 3, 4}));
         long queue = runtime.createStream();
         long event = runtime.createEvent();
         assertThat(other.other_is_in_order(queue)).isOne();
@@ -161,8 +161,14 @@ final class SyclExercise {
     }
 
     private byte[] read(long address, int bytes) {
-        ByteBuffer into = ByteBuffer.allocate(bytes);
+        ByteBuffer into = ByteBuffer.allocateDirect(bytes);
         memory.read(address, into);
-        return into.array();
+        byte[] contents = new byte[bytes];
+        into.get(0, contents);
+        return contents;
+    }
+
+    private static ByteBuffer direct(byte[] contents) {
+        return ByteBuffer.allocateDirect(contents.length).put(0, contents);
     }
 }
