@@ -12,6 +12,7 @@ import io.lockstep.examples.support.Count;
 import io.lockstep.examples.support.Launcher;
 import io.lockstep.examples.support.Terminal;
 import io.lockstep.examples.support.UsageException;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import org.apache.spark.sql.Column;
@@ -30,6 +31,7 @@ import picocli.CommandLine.Option;
 public final class Train implements Runnable {
     // A rank holds a number for each of its rows and each of a layer's units.
     private static final int MOST_UNITS = 1000;
+    private static final int LABELS_SHOWN = 20;
 
     @Mixin
     private Input input = new Input();
@@ -70,6 +72,8 @@ public final class Train implements Runnable {
             String[] labels = findLabels(rows);
             Terminal.say("Training: rows " + table.rowCount() + ", columns " + table.width() + ", classes "
                     + labels.length + ", ranks " + cluster.ranks());
+            // A misspelt label is a class of its own, which only the user can tell.
+            Terminal.say("Classes: " + listed(labels));
             Column index = array_position(lit(labels), col("label")).minus(1).cast("int");
             Trainer trainer = new Trainer(new Net(table.width(), hidden, labels.length), epochs, learningRate);
             print(trainer.fit(rows.select(col("features"), index), cluster.ranks()), table.rowCount());
@@ -100,6 +104,11 @@ public final class Train implements Runnable {
                     + " different values: give --label a column of classes");
         }
         return labels.toArray(String[]::new);
+    }
+
+    private static String listed(String[] labels) {
+        String shown = String.join(", ", Arrays.copyOf(labels, Math.min(labels.length, LABELS_SHOWN)));
+        return labels.length > LABELS_SHOWN ? shown + ", ..." : shown;
     }
 
     private void print(List<Replica> replicas, long rowCount) {

@@ -76,8 +76,9 @@ class TrainTest extends ExampleTestBase {
     void takesLabelsOfTextAndMoreRanksThanRows() throws IOException {
         Path input = csv("x,same,kind\n0,0.1,dog\n10,0.1,cat\n1,0.1,dog\n");
         List<double[]> rows = List.of(new double[] {0, 0.1}, new double[] {10, 0.1}, new double[] {1, 0.1});
-        new PlainTraining(new Trainer(new Net(2, 32, 2), 5, 0.1), rows, new int[] {1, 0, 1})
-                .assertPrinted(run("--input", input, "--label", "kind", "--ranks", 4, "--epochs", 5), 4);
+        Outcome outcome = run("--input", input, "--label", "kind", "--ranks", 4, "--epochs", 5);
+        new PlainTraining(new Trainer(new Net(2, 32, 2), 5, 0.1), rows, new int[] {1, 0, 1}).assertPrinted(outcome, 4);
+        assertThat(outcome.err()).contains("Classes: cat, dog\n");
     }
 
     @Test
