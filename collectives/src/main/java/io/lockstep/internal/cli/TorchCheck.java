@@ -11,6 +11,8 @@ final class TorchCheck {
     private static final String FIND_TORCH =
             "import importlib.util, sys; sys.exit(not importlib.util.find_spec('torch'))";
     private static final Duration TIME_TO_FIND_TORCH = Duration.ofSeconds(30);
+    // It has several launches, each of which imports PyTorch.
+    private static final int STEPS = 3;
 
     private TorchCheck() {}
 
@@ -25,8 +27,8 @@ final class TorchCheck {
         }
     }
 
-    static Optional<String> run(Duration deadline) throws IOException {
-        return python(deadline, "-m", MODULE);
+    static Optional<String> run(Duration timeOfAStep) throws IOException {
+        return python(timeOfAStep.multipliedBy(STEPS), "-m", MODULE);
     }
 
     private static Optional<String> python(Duration deadline, String flag, String value) throws IOException {
