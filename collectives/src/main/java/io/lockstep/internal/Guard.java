@@ -36,6 +36,10 @@ public final class Guard {
         }
     }
 
+    public boolean isPinned() {
+        return (state.get() & ~CLOSED) != 0;
+    }
+
     public boolean isClosed() {
         return state.get() < 0;
     }

@@ -190,6 +190,21 @@ class PipelineTest {
     }
 
     @Test
+    void aRankThatWaitsForScratchMemoryHearsOfAnothersFailure() {
+        CyclicBarrier allocated = new CyclicBarrier(
+                2, () -> Doubles.inject(Fault.block("cuMemAlloc_v2").onDevice(0)));
+        Accelerators.NCCL.builder().timeout(Duration.ofHours(1)).spawn(2, group -> {
+            Tensor tensor = floats(group, 2);
+            allocated.await();
+            if (group.rank() == 1) {
+                await().until(() -> Doubles.live(Live.HELD) > 0);
+                group.abort("the job was cancelled");
+            }
+            return assertThat(failureOf(() -> group.allToAll(tensor, tensor))).hasMessageContaining("cancelled");
+        });
+    }
+
+    @Test
     void aLongGroupIsCutWhereverOneRankNeedsThat() {
         int calls = 300;
         List<Integer> dependent = List.of(1, 63, 64, 127, 129, 200, 299);

@@ -89,7 +89,7 @@ final class BackendGuard {
     }
 
     private void check() {
-        if (collectives == null && messages == null) {
+        if (!guard.isPinned()) {
             return;
         }
         if (!guard.tryPin()) {

@@ -24,7 +24,7 @@ final class DeviceLock {
 
     private boolean isHeld;
     private boolean isReserved;
-    private boolean isClaimed;
+    private volatile boolean isClaimed;
     private volatile int waiters;
 
     private record Key(String backend, Device device) {}
@@ -42,7 +42,7 @@ final class DeviceLock {
 
     /** Whether a holder should let go before its next call. */
     boolean isWanted() {
-        return waiters > 0;
+        return waiters > 0 || isClaimed;
     }
 
     synchronized boolean tryReserve() {

@@ -14,12 +14,14 @@ final class HostRegistration {
     private final long size;
     private final Runnable free;
     private long copiedBytes;
+    private long bytesAtNextOffer;
     private volatile @Nullable DeviceMemory device;
 
     HostRegistration(long address, long size, Runnable free) {
         this.address = address;
         this.size = size;
         this.free = free;
+        this.bytesAtNextOffer = size;
     }
 
     /** The memory is pinned. */
@@ -28,8 +30,10 @@ final class HostRegistration {
             return;
         }
         synchronized (this) {
-            if (device == null && copiedBytes >= size && memory.register(address, size)) {
-                device = memory;
+            if (device == null && copiedBytes >= bytesAtNextOffer) {
+                // A refusal may cost as much, so offers become ever rarer.
+                bytesAtNextOffer = 2 * copiedBytes;
+                device = memory.register(address, size) ? memory : null;
             }
             copiedBytes += bytes;
         }
