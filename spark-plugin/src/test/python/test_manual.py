@@ -1,16 +1,19 @@
 """Runs the Python and Scala of the README and docs/. A `text output` block right after one is what it prints."""
 
-import importlib
+import importlib.util
 import os
 import re
 from itertools import pairwise
 from typing import NamedTuple
 
+import pyspark
 import pytest
 
 from processes import JAR, ROOT, SPARK_HOME, run
 
 markdown_it = (importlib.import_module if os.environ.get("CI") else pytest.importorskip)("markdown_it")
+# CI has PyTorch beside PySpark 4 only.
+RUNS_TORCH = importlib.util.find_spec("torch") or (os.environ.get("CI") and not pyspark.__version__.startswith("3."))
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
@@ -34,6 +37,8 @@ def test_python_runs_as_the_page_says(page, spark, capsys):
     """A block sees `spark`, and what the blocks before it on its page have defined."""
     names = {"__name__": "__main__", "spark": spark}
     for block in blocks(page, "python"):
+        if "lockstep.torch" in block.code and not RUNS_TORCH:
+            pytest.skip(f"{page}:{block.line} needs PyTorch")
         # The blank lines make a traceback name the page's own.
         exec(compile("\n" * block.line + block.code, page, "exec"), names)
         printed = capsys.readouterr().out.strip()

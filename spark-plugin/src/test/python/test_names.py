@@ -6,6 +6,7 @@ import inspect
 from pathlib import Path
 
 import lockstep
+import lockstep.torch
 from lockstep import _reduction
 
 LIST = Path(__file__).resolve().parents[4] / "api" / "python.txt"
@@ -38,6 +39,8 @@ def lines():
         yield from calls(name, value) if inspect.isfunction(value) or name in CONSTRUCTED_BY_USERS else [name]
         if inspect.isclass(value):
             yield from members(name, value)
+    for name in lockstep.torch.__all__:
+        yield from calls(f"torch.{name}", getattr(lockstep.torch, name))
     yield from (f"op {op}" for op in _reduction._OPS)
 
 

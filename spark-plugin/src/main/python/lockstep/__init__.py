@@ -17,6 +17,7 @@ from lockstep._errors import CollectiveError
 from lockstep._permutation import Permutation, shift
 from lockstep._reduction import Reduction
 from lockstep._session import attach
+from lockstep._spawn import spawn
 from lockstep._verbs import RankedDataFrame, on, run
 
 if TYPE_CHECKING:
@@ -50,4 +51,5 @@ __all__ = [
     "on",
     "run",
     "shift",
+    "spawn",
 ]

@@ -7,8 +7,6 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary, WeakSet
 
-from pyspark.errors import PySparkException
-
 from lockstep import _jar
 
 if TYPE_CHECKING:
@@ -20,6 +18,8 @@ _views: WeakKeyDictionary[DataFrame, str] = WeakKeyDictionary()
 
 
 def attach(spark: SparkSession) -> None:
+    from pyspark.errors import PySparkException
+
     if spark in _attached:
         return
     try:
@@ -43,6 +43,8 @@ def apply(df: DataFrame, request: str) -> DataFrame:
 
 
 def release(result: DataFrame) -> None:
+    from pyspark.errors import PySparkException
+
     # A session that has ended has no views, and its error must not hide the caller's.
     with suppress(PySparkException):
         result.sparkSession.catalog.dropTempView(_views.pop(result))

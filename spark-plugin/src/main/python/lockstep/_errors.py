@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+import traceback
+from pathlib import Path
 
 # Java's advice, in Python's spelling.
 _SPELLINGS = {
@@ -20,6 +22,7 @@ _SPELLINGS = {
 _JAVA = re.compile("|".join(map(re.escape, _SPELLINGS)))
 _JVM_NOISE = re.compile(r"\s+at [\w$./<>]+\(.*\)$|\s+\.\.\. \d+ more$")
 _FAILURE = "io.lockstep.CollectiveException: "
+_PACKAGE = Path(__file__).parent
 
 
 class CollectiveError(RuntimeError):
@@ -36,6 +39,24 @@ class CollectiveError(RuntimeError):
 
 def respelled(message: str) -> str:
     return _JAVA.sub(lambda java: _SPELLINGS[java[0]], message)
+
+
+def describe(error: BaseException) -> str:
+    frames = [f for f in traceback.extract_tb(error.__traceback__) if not Path(f.filename).is_relative_to(_PACKAGE)]
+    place = f" (in {frames[-1].name}, {frames[-1].filename}:{frames[-1].lineno})" if frames else ""
+    return f"{type(error).__name__}: {error}{place}"
+
+
+def blamed(error: BaseException) -> int | None:
+    """Returns the rank of a group's failure that led to this error."""
+    seen = set()
+    cause: BaseException | None = error
+    while cause is not None and id(cause) not in seen:
+        if isinstance(cause, CollectiveError):
+            return cause.failed_rank
+        seen.add(id(cause))
+        cause = cause.__cause__ or cause.__context__
+    return None
 
 
 def of_job(failure: Exception) -> RuntimeError | None:

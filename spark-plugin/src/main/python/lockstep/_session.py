@@ -7,8 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
-from pyspark.errors import IllegalArgumentException
-
 from lockstep import _checks, _classic, _connect, _errors
 
 if TYPE_CHECKING:
@@ -39,6 +37,8 @@ def check_frame(df: DataFrame) -> None:
 
 
 def apply(df: DataFrame, request: dict[str, object]) -> DataFrame:
+    from pyspark.errors import IllegalArgumentException
+
     send = _connect.apply if is_connect(df) else _classic.apply
     try:
         return send(df, json.dumps(request))

@@ -1,19 +1,14 @@
-"""A user's function on a rank. This runs in Spark's Python worker."""
+"""A user's function on a rank. This runs in Spark's Python worker, or in a process of `spawn`."""
 
 from __future__ import annotations
 
 import hashlib
-import traceback
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pyspark import TaskContext, cloudpickle
-
-from lockstep import _checks
-from lockstep._errors import CollectiveError
+from lockstep import _checks, _errors, _pickling
 from lockstep._guest.group import ProcessGroup
 from lockstep._guest.issuer import Issuer
 from lockstep._guest.link import WORLD, Link
@@ -22,8 +17,6 @@ from lockstep._guest.work import Ledger
 
 if TYPE_CHECKING:
     from pyspark.sql.types import StructType
-
-_PACKAGE = Path(__file__).parent
 
 
 @contextmanager
@@ -39,7 +32,7 @@ def joined(socket_id: int) -> Iterator[ProcessGroup]:
         # Spark has stopped reading, and reports why.
         raise
     except BaseException as error:
-        link.report(_describe(error), _blamed(error))
+        link.report(_errors.describe(error), _errors.blamed(error))
         raise
     finally:
         pool.close()
@@ -48,7 +41,7 @@ def joined(socket_id: int) -> Iterator[ProcessGroup]:
 
 def call(token: str, function: Callable[[ProcessGroup], object]) -> bytes:
     with joined(_socket_id(token)) as group:
-        return _pickled(function(group))
+        return pickled(function(group))
 
 
 def call_on_rows(token: str, function: Callable[..., object], schema: StructType, batches: Iterable[Any]) -> Any:
@@ -57,7 +50,7 @@ def call_on_rows(token: str, function: Callable[..., object], schema: StructType
     from lockstep import _rows
 
     with joined(_socket_id(token)) as group:
-        result = _pickled(function(group, _rows.frames(batches, schema)))
+        result = pickled(function(group, _rows.frames(batches, schema)))
     return iter([pandas.DataFrame({"value": [result]})])
 
 
@@ -84,34 +77,17 @@ def map_batches(
 
 def _socket_id(token: str) -> int:
     """As the Java class PythonFunction works it out."""
+    from pyspark import TaskContext
+
     task = TaskContext.get()
     assert task is not None
     digest = hashlib.md5(f"{token}{task.taskAttemptId()}".encode(), usedforsecurity=False).digest()
     return uuid.UUID(bytes=digest, version=3).int % 2**64
 
 
-def _describe(error: BaseException) -> str:
-    frames = [f for f in traceback.extract_tb(error.__traceback__) if not Path(f.filename).is_relative_to(_PACKAGE)]
-    place = f" (in {frames[-1].name}, {frames[-1].filename}:{frames[-1].lineno})" if frames else ""
-    return f"{type(error).__name__}: {error}{place}"
-
-
-def _blamed(error: BaseException) -> int | None:
-    """Returns the rank of a group's failure that led to this error."""
-    seen = set()
-    cause: BaseException | None = error
-    while cause is not None and id(cause) not in seen:
-        if isinstance(cause, CollectiveError):
-            return cause.failed_rank
-        seen.add(id(cause))
-        cause = cause.__cause__ or cause.__context__
-    return None
-
-
-def _pickled(result: object) -> bytes:
+def pickled(result: object) -> bytes:
     try:
-        blob: bytes = cloudpickle.dumps(result)  # type: ignore[no-untyped-call]
-        return blob
+        return _pickling.dumps(result)
     except Exception as error:
         raise TypeError(
             f"Cannot send the function's result, a {type(result).__name__}, to the driver: {error}"

@@ -195,6 +195,13 @@ public interface ProcessGroup extends AutoCloseable {
     /** As {@link #split(int, int)}, with each rank's color a function of its number. It is exact on a fake group. */
     ProcessGroup split(IntUnaryOperator colorOfRank);
 
+    /**
+     * Makes a subgroup of these ranks, in this order, which is like one from {@link #split(int, int)}. Only its members
+     * call this, all with the same ranks. It takes no sequence number, since they meet by messages with the tag
+     * {@link Integer#MIN_VALUE}: have none of your own under way with that tag.
+     */
+    ProcessGroup subgroup(int... ranks);
+
     /** Returns the last 1,024 calls of this rank on this group and its subgroups, oldest first. */
     List<CallRecord> history();
 

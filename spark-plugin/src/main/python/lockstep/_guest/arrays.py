@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lockstep import _checks
+from lockstep._guest import tensors
 
 Array: TypeAlias = NDArray[Any]
 Arrays: TypeAlias = Sequence[Array]
@@ -17,7 +18,7 @@ Arrays: TypeAlias = Sequence[Array]
 # In the order of the Java enum DType. NumPy has bfloat16 from the package ml_dtypes.
 _TYPES = ("bool", "int8", "uint8", "int16", "int32", "int64", "float16", "bfloat16", "float32", "float64")
 _DLPACK_HOSTS = (1, 3, 11)  # the CPU, and CUDA's and ROCm's pinned memory
-_codes: dict[np.dtype[Any], int] = {}
+_codes: dict[np.dtype[Any], int] = {tensors.BFLOAT16: _TYPES.index("bfloat16")}
 
 
 def type_code(dtype: np.dtype[Any]) -> int:
@@ -39,14 +40,16 @@ def checked(what: str, value: object) -> Array:
         raise TypeError(f"Invalid {what}: a masked array's mask would be ignored; pass array.filled(value)")
     if isinstance(value, np.ndarray):
         return value.view(np.ndarray)
-    if _is_on_device(value):
+    if is_on_device(value):
         kind = f"{type(value).__module__}.{type(value).__name__}"
         raise TypeError(
-            f"Invalid {what}: a {kind} on a device cannot be used, since the group runs in the executor's JVM, which"
-            " cannot reach another process's device memory; copy it to a NumPy array"
+            f"Invalid {what}: a {kind} on a device can be used only inside lockstep.torch.process_group(group), in a"
+            " task that has the device; or copy it to a NumPy array"
         )
+    if tensors.is_tensor(value):
+        return tensors.as_array(what, value)
     raise TypeError(
-        f"Invalid {what} {_checks.shown(value)}: give a NumPy array, as from numpy.array(values) or tensor.numpy(),"
+        f"Invalid {what} {_checks.shown(value)}: give a NumPy array, as from numpy.array(values), or a torch tensor,"
         " or use group.objects"
     )
 
@@ -67,7 +70,9 @@ def checked_outputs(outputs: Arrays) -> None:
                 raise ValueError(f"Entries {i} and {j} of out overlap: give each its own memory, not [array] * size")
 
 
-def _is_on_device(value: object) -> bool:
+def is_on_device(value: Any) -> bool:
+    if tensors.is_tensor(value):
+        return not value.is_cpu
     if hasattr(value, "__cuda_array_interface__") or hasattr(value, "__sycl_usm_array_interface__"):
         return True
     device = getattr(value, "__dlpack_device__", None)

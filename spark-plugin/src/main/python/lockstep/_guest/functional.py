@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any, overload
 
 import numpy as np
 
 from lockstep import _checks
-from lockstep._guest import arrays, wire
+from lockstep._guest import arrays, tensors, wire
 from lockstep._guest.arrays import Array
 from lockstep._guest.issuer import Issuer
+from lockstep._guest.objects import ObjectCollectives
 from lockstep._guest.staging import NOTHING
 from lockstep._guest.work import Async, Blocking, Work
 from lockstep._permutation import Permutation
@@ -20,7 +22,10 @@ _Counts = Sequence[int] | None
 
 
 class FunctionalCollectives:
-    """Calls that leave their input alone, so it may be read-only. Arrays are joined and cut along their first axis."""
+    """Calls that leave their input alone, so it may be read-only. Arrays are joined and cut along their first axis.
+
+    The result is a NumPy array for one of those, and otherwise a torch tensor on the input's device.
+    """
 
     def __init__(self, issuer: Issuer) -> None:
         self._issuer = issuer
@@ -52,7 +57,7 @@ class FunctionalCollectives:
     def all_gather(self, input: Array, *, async_op: Async) -> Work[Array]: ...
     def all_gather(self, input: Array, *, async_op: bool = False) -> Any:
         """Returns all ranks' inputs, which have one shape, end to end."""
-        source = np.atleast_1d(self._input(wire.ALL_GATHER, input, async_op))
+        source = _with_rows(self._input(wire.ALL_GATHER, input, async_op))
         out = _like(source, (len(source) * self._issuer.size, *source.shape[1:]))
         return self._issuer.call(wire.ALL_GATHER, out, source, out, async_op)
 
@@ -62,7 +67,9 @@ class FunctionalCollectives:
     def reduce_scatter(self, input: Array, op: str = "sum", *, async_op: Async) -> Work[Array]: ...
     def reduce_scatter(self, input: Array, op: str = "sum", *, async_op: bool = False) -> Any:
         """Returns this rank's rows of the reduction, as `numpy.array_split` cuts them."""
-        parts = np.array_split(np.atleast_1d(self._input(wire.REDUCE_SCATTER, input, async_op)), self._issuer.size)
+        source = _with_rows(self._input(wire.REDUCE_SCATTER, input, async_op))
+        each, more = divmod(len(source), self._issuer.size)
+        parts = _cut(source, [each + (rank < more) for rank in range(self._issuer.size)])
         own = parts[self._issuer.rank]
         out = _like(own, own.shape)
         return self._issuer.call(wire.REDUCE_SCATTER, out, parts, out, async_op, op)
@@ -82,7 +89,7 @@ class FunctionalCollectives:
 
         The parts are equal, unless the counts give the rows that come from each rank and that go to each.
         """
-        source = np.atleast_1d(self._input(wire.ALL_TO_ALL, input, async_op))
+        source = _with_rows(self._input(wire.ALL_TO_ALL, input, async_op))
         size = self._issuer.size
         with self._issuer.checking(wire.ALL_TO_ALL):
             even = [len(source) // size] * size
@@ -90,8 +97,7 @@ class FunctionalCollectives:
             if sum(ins) != len(source):
                 raise ValueError(f"Cannot cut {len(source)} rows into {ins}: give in_counts that add up to them")
             out = _like(source, (sum(outs), *source.shape[1:]))
-        outputs, inputs = np.split(out, np.cumsum(outs[:-1])), np.split(source, np.cumsum(ins[:-1]))
-        return self._issuer.call(wire.ALL_TO_ALL, outputs, inputs, out, async_op)
+        return self._issuer.call(wire.ALL_TO_ALL, _cut(out, outs), _cut(source, ins), out, async_op)
 
     @overload
     def permute(self, input: Array, permutation: Permutation, *, async_op: Blocking = False) -> Array: ...
@@ -104,27 +110,33 @@ class FunctionalCollectives:
         """
         more = self._issuer.permutation(permutation)
         source = self._input(wire.PERMUTE, input, async_op)
-        shape, dtype = source.shape, source.dtype.newbyteorder("=")
+        shape = tuple(source.shape)
+        if (route := self._issuer.link.route) is not None and route.takes(source):
+            counts = ObjectCollectives(self._issuer)._call(wire.PERMUTE, [math.prod(shape)], more=more)
+            with self._issuer.checking(wire.PERMUTE):
+                out = _like(source, _shape_for(counts[0], shape) if counts else shape)
+            return self._issuer.call(wire.PERMUTE, out, source, out, async_op, more=more)
+        dtype = arrays.checked("input", source).dtype.newbyteorder("=")
 
-        def received(offset: int, count: int) -> Array:
-            width = math.prod(shape[1:])
-            if count != source.size and (width == 0 or count % width != 0):
-                raise ValueError(
-                    f"Received {count} elements, which make no rows of shape {shape[1:]}: give all ranks one"
-                )
-            rows = shape if count == source.size else (count // width, *shape[1:])
+        def received(offset: int, count: int) -> Any:
+            rows = _shape_for(count, shape)
             if count == 0:
-                return np.empty(rows, dtype)
-            return self._issuer.pool.adopt(offset, count * dtype.itemsize).as_array(rows, dtype)
+                return _like(source, rows)
+            array = self._issuer.pool.adopt(offset, count * dtype.itemsize).as_array(rows, dtype)
+            return tensors.as_tensor(array) if tensors.is_tensor(source) else array
 
         work = self._issuer.call(wire.PERMUTE, NOTHING, source, None, True, more=more, finish=received)
         return work if async_op else work.wait()
 
-    def _input(self, kind: int, value: object, async_op: bool) -> Array:
+    def _input(self, kind: int, value: object, async_op: bool) -> Any:
+        """Returns a NumPy array or a torch tensor."""
         with self._issuer.checking(kind):
             if self._issuer.depth > 0 and not async_op:
                 raise RuntimeError("Cannot block inside an open group: use async_op=True, or call group_end first")
-            return arrays.checked("input", value)
+            if (route := self._issuer.link.route) is not None and route.takes(value):
+                return route.tensor("input", value)
+            array = arrays.checked("input", value)
+            return tensors.as_tensor(array) if tensors.is_tensor(value) else array
 
     def _counts(self, counts: Sequence[int]) -> list[int]:
         if len(counts) != self._issuer.size:
@@ -132,5 +144,22 @@ class FunctionalCollectives:
         return [_checks.integer("count", count, 0, 2**62) for count in counts]
 
 
-def _like(array: Array, shape: tuple[int, ...]) -> Array:
-    return np.empty(shape, array.dtype.newbyteorder("="))
+def _like(array: Any, shape: tuple[int, ...]) -> Any:
+    return array.new_empty(shape) if tensors.is_tensor(array) else np.empty(shape, array.dtype.newbyteorder("="))
+
+
+def _with_rows(array: Any) -> Any:
+    return array.reshape(1) if array.ndim == 0 else array
+
+
+def _cut(array: Any, rows: Sequence[int]) -> list[Any]:
+    return [array[end - count : end] for count, end in zip(rows, accumulate(rows), strict=True)]
+
+
+def _shape_for(count: int, own: tuple[int, ...]) -> tuple[int, ...]:
+    if count == math.prod(own):
+        return own
+    width = math.prod(own[1:])
+    if width == 0 or count % width != 0:
+        raise ValueError(f"Received {count} elements, which make no rows of shape {own[1:]}: give all ranks one")
+    return (count // width, *own[1:])

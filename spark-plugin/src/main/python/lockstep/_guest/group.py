@@ -1,9 +1,9 @@
-"""The process group, on NumPy arrays."""
+"""The process group, on NumPy's arrays and torch's tensors."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, NoReturn, TypeAlias, TypeVar, overload
 
@@ -33,6 +33,9 @@ class ProcessGroup:
 
     Outputs come first, and each call returns its output. With `async_op=True` it returns a `Work` instead. Arrays may
     have any shape and strides: their elements count in C order. One thread at a time makes calls on a group.
+
+    An array is NumPy's, or a torch tensor on the cpu. Inside `lockstep.torch.process_group` it may also be on the
+    rank's device, as a torch tensor or anything with `__dlpack__`.
 
     A bad argument raises TypeError or ValueError, and a call at the wrong time RuntimeError, before any traffic.
     Everything else raises CollectiveError on every rank, and the group stays failed.
@@ -223,7 +226,18 @@ class ProcessGroup:
         with issuer.checking(wire.ALL_GATHER):
             color = _checks.integer("color", color, _JAVA_INT_MIN)
             key = 0 if key is None else _checks.integer("key", key, _JAVA_INT_MIN)
-        (number,) = issuer.request(wire.SPLIT, color, key).words
+        return self._made_by(issuer.request(wire.SPLIT, color, key))
+
+    def subgroup(self, ranks: Iterable[int]) -> ProcessGroup:
+        """Returns the subgroup of these ranks, in this order. Only its members call this, all with the same ranks."""
+        if not isinstance(ranks, Iterable) or isinstance(ranks, str | set | frozenset):
+            raise TypeError(f"Invalid ranks {_checks.shown(ranks)}: give a list, as in [0, 2]")
+        members = [_checks.rank("rank", rank, self.size) for rank in ranks]
+        return self._made_by(self._issuer.request(wire.SUBGROUP, *members))
+
+    def _made_by(self, reply: wire.Reply) -> ProcessGroup:
+        issuer = self._issuer
+        (number,) = reply.words
         issuer.catch_up()
         return ProcessGroup(Issuer(issuer.link, issuer.pool, issuer.ledger, number))
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import timedelta
 from typing import Any
 
 from lockstep import _checks, _permutation, _reduction
@@ -16,7 +17,7 @@ from lockstep._guest.work import Ledger, Work
 
 # In the order of the Java enum ReduceOp.
 _OPS = {name: code for code, name in enumerate(("sum", "product", "min", "max", "avg", "band", "bor", "bxor"))}
-_SHIFT = -1
+SHIFT = -1
 _PIECE_BYTES_FOR_EACH_RANK = 1 << 20
 
 
@@ -27,9 +28,12 @@ class Issuer:
         self.ledger = ledger
         self.number = number
         self.depth = 0
+        # Whether a send or receive is checked against the arrays of calls that are still under way.
+        self.checks_messages = True
         self._shortcuts = Shortcuts(link, pool, number)
         about = self.request(wire.DESCRIBE, wire.PROTOCOL)
-        self.rank, self.size = about.words
+        self.rank, self.size, millis = about.words
+        self.timeout = timedelta(milliseconds=millis)
         self.name, self.backend, self.device = about.texts()
 
     def request(self, command: int, *words: int, blobs: Sequence[bytes] = ()) -> wire.Reply:
@@ -60,6 +64,8 @@ class Issuer:
         """Returns the result, or its Work. `finish` makes a result that cannot be given beforehand."""
         # Before any copy, since a forked child shares its parent's stages.
         self.link.require_open()
+        if (route := self.link.route) is not None and (route.takes(out) or route.takes(source)):
+            return route.call(self, kind, out, source, result, async_op, op, peer, tag, more)
         is_plain = out is source and kind == wire.ALL_REDUCE and not async_op and not self.ledger.pending
         if is_plain and self._shortcuts.repeat(out, op):
             return result if finish is None else finish(0, 0)
@@ -67,7 +73,7 @@ class Issuer:
         try:
             code = _OPS[op if op.__class__ is str and op in _OPS else _reduction.checked_op(op)]
             staging = Staging(self.pool, kind, out, source)
-            if self.ledger.pending:
+            if self.ledger.pending and (queue is not None or self.checks_messages):
                 self.ledger.settle_before(staging, queue, in_open_group=self.depth > 0)
             piece = self._piece_count(staging) if kind in IN_PLACE else 0
             window = staging.through_window(piece) if piece and not async_op else None
@@ -153,7 +159,7 @@ class Issuer:
     def permutation(self, permutation: object) -> list[int]:
         with self.checking(wire.PERMUTE):
             if isinstance(permutation, _permutation.Shift):
-                return [_SHIFT, permutation.distance]
+                return [SHIFT, permutation.distance]
             pairs = _permutation.pairs(permutation, self.size)
             return [len(pairs), *(rank for pair in pairs for rank in pair)]
 

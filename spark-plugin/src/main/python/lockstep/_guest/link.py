@@ -6,6 +6,7 @@ import os
 import threading
 from collections.abc import Sequence
 from contextlib import closing, suppress
+from typing import Any
 from weakref import WeakSet
 
 from lockstep._errors import CollectiveError
@@ -23,6 +24,8 @@ class Link:
         self._local = threading.local()
         self._connections: WeakSet[wire.Connection] = WeakSet()
         self._why_closed: str | None = None
+        # Inside lockstep.torch.process_group: what carries the calls on device arrays.
+        self.route: Any = None
         _open.add(self)
 
     def request(self, words: Sequence[int], blobs: Sequence[bytes] = ()) -> wire.Reply:
@@ -54,6 +57,9 @@ class Link:
             with closing(connection):
                 self._abort_for(error)
 
+    def is_open(self) -> bool:
+        return self._why_closed is None
+
     def require_open(self) -> None:
         if self._why_closed is not None:
             raise RuntimeError(f"Cannot use the group: {self._why_closed}")
@@ -77,6 +83,14 @@ class Link:
         """Does nothing if the group has failed or is out of reach."""
         with suppress(RuntimeError):
             self.request((wire.ABORT, group), [reason.encode(errors="replace")])
+
+    def failure(self, group: int) -> CollectiveError | None:
+        """Returns why a group has failed, or is out of reach."""
+        try:
+            self.request((wire.CHECK, group))
+        except RuntimeError as error:
+            return error if isinstance(error, CollectiveError) else CollectiveError(str(error))
+        return None
 
     def report(self, text: str, blamed: int | None) -> None:
         """As `abort`, for the exception that ends the function, which may only follow from another rank's failure."""

@@ -6,9 +6,7 @@ import pickle
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from pyspark import cloudpickle
-
-from lockstep import _checks
+from lockstep import _checks, _pickling
 from lockstep._guest import wire
 from lockstep._guest.issuer import Issuer, checked_tag
 from lockstep._permutation import Permutation
@@ -82,7 +80,7 @@ class ObjectCollectives:
 
     def _pickled(self, value: object) -> bytes:
         try:
-            blob: bytes = cloudpickle.dumps(value)  # type: ignore[no-untyped-call]
+            blob = _pickling.dumps(value)
             if len(blob) > wire.LONGEST_BLOB:
                 raise ValueError(f"It takes {len(blob)} bytes, and the most is 2 GiB: send its arrays as arrays")
             return blob

@@ -16,8 +16,8 @@ from lockstep._guest.window import Window
 NOTHING: Final = object()
 
 IN_PLACE = {wire.ALL_REDUCE, wire.REDUCE, wire.BROADCAST, wire.SCAN, wire.EXCLUSIVE_SCAN}
-_MAY_LIST_OUT = {wire.ALL_GATHER, wire.ALL_TO_ALL, wire.GATHER}
-_MAY_LIST_INPUT = {wire.REDUCE_SCATTER, wire.ALL_TO_ALL, wire.SCATTER}
+MAY_LIST_OUT = {wire.ALL_GATHER, wire.ALL_TO_ALL, wire.GATHER}
+MAY_LIST_INPUT = {wire.REDUCE_SCATTER, wire.ALL_TO_ALL, wire.SCATTER}
 _CACHE_LINE = 64
 
 
@@ -41,9 +41,9 @@ class Staging:
         if kind in IN_PLACE and out is not NOTHING and source is not NOTHING:
             self._add_in_place(out, source)
         else:
-            _check_forms(kind, out, source)
-            self._add_side("out", out, kind in _MAY_LIST_OUT, is_output=True)
-            self._add_side("input", source, kind in _MAY_LIST_INPUT, is_output=False)
+            check_forms(kind, out, source)
+            self._add_side("out", out, kind in MAY_LIST_OUT, is_output=True)
+            self._add_side("input", source, kind in MAY_LIST_INPUT, is_output=False)
         arrays.checked_outputs([array for array, _ in self.outputs])
 
     def only_tensor(self) -> list[int]:
@@ -126,7 +126,7 @@ class Staging:
         self.words += (arrays.type_code(like.dtype), offset, like.size)
 
 
-def _check_forms(kind: int, out: object, source: object) -> None:
+def check_forms(kind: int, out: object, source: object) -> None:
     if kind == wire.ALL_TO_ALL and isinstance(out, list | tuple) != isinstance(source, list | tuple):
         raise TypeError("Invalid out and input for all_to_all: give two arrays, or two lists of arrays")
     if kind in (wire.GATHER, wire.SCATTER):

@@ -11,11 +11,12 @@ from typing import Final, NamedTuple
 
 from lockstep._errors import CollectiveError, respelled
 
-PROTOCOL: Final = 2
+PROTOCOL: Final = 3
 
 # These follow the order of the Java enums Command and CallKind.
 (DESCRIBE, TENSORS, PIECEWISE, NEXT_PIECE, OBJECTS, SKIP, ALLOCATE, FREE, AWAIT, COLLECT, GROUP_START) = range(11)
 (GROUP_END, GROUPED, GROUPED_END, SPLIT, HISTORY, SUMMARY, BYTES_SENT, ABORT, CLOSE, CHECK, THREW) = range(11, 22)
+(SUBGROUP, OPEN_STORE, STORE) = range(22, 25)
 (BARRIER, ALL_REDUCE, BROADCAST, ALL_GATHER, REDUCE_SCATTER, PERMUTE, REDUCE) = range(7)
 (GATHER, SCATTER, ALL_TO_ALL, SCAN, EXCLUSIVE_SCAN, SEND, RECV) = range(7, 14)
 

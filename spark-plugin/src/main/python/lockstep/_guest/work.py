@@ -65,6 +65,12 @@ class Ledger:
             self.pending[work._number] = work
             return work
 
+    def completed(self, result: T) -> Work[T]:
+        """For an async call that has run to its end."""
+        work = Work(self, 0, None, lambda offset, count: result)
+        work._outcome = (result,)
+        return work
+
     def drop(self, work: Work[Any], why: Exception) -> None:
         """For work that the JVM has not taken."""
         with self._lock:

@@ -64,20 +64,26 @@ class LayersTest {
             """);
 
     private static final Layers PYTHON = new Layers("""
-            __init__
-            _builder _verbs
-            _functions
+            __init__ torch.__init__ torch.check
+            torch._trials
+            torch._session
+            torch._route torch._store torch._watch
+            torch._backend torch._device_call
+            torch._devices torch._signature torch._transfers torch._work
+            _builder _spawn _verbs
+            _functions _spawn_host _spawned
             _interrupts _shipping _worker
             _rows _session _guest.group
-            _classic _connect _guest.functional _guest.objects _guest.records
+            _classic _connect _guest.functional
+            _guest.objects _guest.records
             _guest.issuer
             _guest.shortcuts _guest.work
             _guest.staging
             _guest.window
-            _guest.memory
+            _guest.memory _guest.store
             _guest.arrays _guest.link
-            _guest.wire _permutation _reduction
-            _checks _errors _jar
+            _guest.tensors _guest.wire _permutation _reduction
+            _checks _errors _jar _pickling
             """);
 
     private static final String ENGINE_FOLDER = "native/src";
@@ -168,7 +174,7 @@ class LayersTest {
                 Pattern.compile("[\\s(),]+").splitAsStream(statement).toList();
         String source = words.get(1);
         boolean takesModules = words.get(0).equals("from")
-                && Set.of("lockstep", "lockstep._guest").contains(source);
+                && Set.of("lockstep", "lockstep._guest", "lockstep.torch").contains(source);
         return (takesModules ? words.stream().skip(3).map(name -> source + "." + name) : Stream.of(source))
                 .map(module -> module.replace("lockstep.", ""));
     }

@@ -56,7 +56,9 @@ class NamesTest {
             ProcessGroup.async | | each call takes async_op=True
             FunctionalCollectives.all_reduce_coalesced | | a grouped block does that
             FunctionalCollectives.all_gather_coalesced FunctionalCollectives.reduce_scatter_coalesced | | likewise
-            ProcessGroup.spawn ProcessGroup.fake ProcessGroup.builder group | | the group is always a function's argument
+            ProcessGroup.spawn | spawn | it is a function of the package, as run is
+            | torch.process_group | PyTorch is Python's
+            ProcessGroup.fake ProcessGroup.builder group | | the group is always a function's argument
             RankedDataFrame.ranks RankedDataFrame.rank_column | | they are keywords of on
             RankedDataFrame.backend RankedDataFrame.timeout | | likewise
             RankedDataFrame.map_partitions | RankedDataFrame.map_in_pandas RankedDataFrame.map_in_arrow | as in PySpark

@@ -253,6 +253,11 @@ final class Group implements ProcessGroup {
     }
 
     @Override
+    public ProcessGroup subgroup(int... ranks) {
+        return new Group(Subgroups.open(rank, ranks));
+    }
+
+    @Override
     public List<CallRecord> history() {
         return rank.history().records();
     }

@@ -7,6 +7,7 @@ import io.lockstep.ProcessGroup;
 import io.lockstep.ReduceOp;
 import io.lockstep.Tensor;
 import io.lockstep.Work;
+import io.lockstep.internal.call.GroupSpec;
 import io.lockstep.internal.call.History;
 import io.lockstep.internal.call.Pieces;
 import io.lockstep.internal.cpu.CpuBackend;
@@ -46,6 +47,10 @@ public final class Internals {
     /** Returns the first failure that any rank has reported. */
     public static Optional<CollectiveException> failureOf(ProcessGroup group) {
         return rankOf(group).dispatcher().failure();
+    }
+
+    public static GroupSpec specOf(ProcessGroup group) {
+        return rankOf(group).spec();
     }
 
     public static History historyOf(ProcessGroup group) {

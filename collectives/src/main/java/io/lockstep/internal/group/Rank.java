@@ -101,7 +101,9 @@ final class Rank {
         if (spec.provider() != null) {
             rank.openBackend(spec.provider(), dispatcher);
         }
-        rank.watchForStalls(host);
+        if (!SideChannel.is(spec)) {
+            rank.watchForStalls(host);
+        }
         return rank;
     }
 

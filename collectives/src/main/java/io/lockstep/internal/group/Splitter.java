@@ -49,11 +49,19 @@ final class Splitter {
 
     /** Returns a cpu group of the same ranks. It is made before the user's first call, and takes no number. */
     static Rank twinOnHost(Rank parent) {
-        Splitter splitter = new Splitter(parent, parent.issuer().beginUnnumbered(CallKind.ALL_GATHER));
+        return twin(parent, parent.spec().onHost(), parent.issuer().beginUnnumbered(CallKind.ALL_GATHER));
+    }
+
+    /** Returns another group of the same ranks. */
+    static Rank twin(Rank parent, GroupSpec spec) {
+        return twin(parent, spec, parent.issuer().begin(CallKind.ALL_GATHER, true));
+    }
+
+    private static Rank twin(Rank parent, GroupSpec spec, Operation begun) {
         try {
-            return splitter.open(
-                    parent.spec().onHost(),
-                    IntStream.range(0, parent.spec().size()).boxed().toList());
+            parent.issuer().requireCanBlock(begun);
+            return new Splitter(parent, begun)
+                    .open(spec, IntStream.range(0, spec.size()).boxed().toList());
         } finally {
             parent.issuer().end();
         }

@@ -4,7 +4,7 @@ package io.lockstep.internal.guest;
  * A request's first word. Its second is a group's number. Beside each: its other words, and then those of the reply.
  */
 enum Command {
-    /** The protocol's version; rank and size, with name, back end and device as blobs. */
+    /** The protocol's version; rank, size and the timeout in milliseconds, with name, back end and device as blobs. */
     DESCRIBE,
     /** See {@link TensorRequest}. */
     TENSORS,
@@ -41,8 +41,14 @@ enum Command {
     /** Nothing; the group's failure, if it has failed. */
     CHECK,
     /** The guest ends with an exception: the rank that this blames or -1 for its own, and its text as a blob. */
-    THREW;
+    THREW,
+    /** The members; the subgroup's number. */
+    SUBGROUP,
+    /** Nothing; the new store's number, which stands for a group's in {@link #STORE} and {@link #CLOSE}. */
+    OPEN_STORE,
+    /** See {@link StoreTable#apply}, whose request and answer are the blobs. */
+    STORE;
 
     /** Rises with each change to a request or reply. */
-    static final int PROTOCOL = 2;
+    static final int PROTOCOL = 3;
 }

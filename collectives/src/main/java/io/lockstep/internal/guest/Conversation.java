@@ -3,7 +3,6 @@ package io.lockstep.internal.guest;
 import io.lockstep.CollectiveException;
 import io.lockstep.ProcessGroup;
 import io.lockstep.internal.group.Internals;
-import java.util.List;
 import java.util.function.Consumer;
 
 /**
@@ -11,7 +10,7 @@ import java.util.function.Consumer;
  */
 final class Conversation {
     private final Wire wire;
-    private final List<ProcessGroup> groups;
+    private final GuestGroups groups;
     private final GuestMemory memory;
     private final GuestWork works;
     private final Consumer<CollectiveException> onThrow;
@@ -31,13 +30,8 @@ final class Conversation {
         }
     }
 
-    /** The list is synchronized, and a group's place in it is its number. */
     Conversation(
-            Wire wire,
-            List<ProcessGroup> groups,
-            GuestMemory memory,
-            GuestWork works,
-            Consumer<CollectiveException> onThrow) {
+            Wire wire, GuestGroups groups, GuestMemory memory, GuestWork works, Consumer<CollectiveException> onThrow) {
         this.wire = wire;
         this.groups = groups;
         this.memory = memory;
@@ -74,7 +68,7 @@ final class Conversation {
 
     private Reply carryOut(Command command, ProcessGroup group, Request request) {
         return switch (command) {
-            case DESCRIBE -> Reports.describe(group, request.nextLong());
+            case DESCRIBE -> Reports.describe(group, groups, request.nextLong());
             case TENSORS -> after(() -> TensorRequest.run(group, request, memory, works));
             case PIECEWISE -> after(() -> PiecewiseRequest.run(group, request, memory, works, wire));
             case OBJECTS -> ObjectRequest.run(group.objects(), request);
@@ -87,14 +81,17 @@ final class Conversation {
             case GROUP_END -> after(group::groupEnd);
             case GROUPED -> after(() -> grouped(group, request.nextLong()));
             case GROUPED_END, NEXT_PIECE -> throw new UnsupportedOperationException(command + " is out of turn");
-            case SPLIT -> Reply.ok().add(enrol(group.split(request.nextInt(), request.nextInt())));
+            case SPLIT -> Reply.ok().add(groups.add(group.split(request.nextInt(), request.nextInt())));
             case HISTORY -> Reports.history(group);
             case SUMMARY -> Reports.summary(group);
             case BYTES_SENT -> Reports.bytesSent(group);
             case ABORT -> after(() -> group.abort(request.text()));
             case CLOSE -> after(group::close);
-            case CHECK -> Internals.failureOf(group).map(Reply::failed).orElseGet(Reply::ok);
+            case CHECK -> Reports.failure(group);
             case THREW -> after(() -> threw(group, request.nextInt(), request.text()));
+            case SUBGROUP -> Reply.ok().add(groups.add(group.subgroup(request.remainingInts())));
+            case OPEN_STORE -> Reply.ok().add(groups.add(Store.open(group)));
+            case STORE -> Reply.ok().addAll(groups.storeOn(group).ask(request.blobs()));
         };
     }
 
@@ -122,13 +119,6 @@ final class Conversation {
             }));
         } catch (Thrown knownToTheGuest) {
             // The group has dropped its calls, and the guest goes on with its own exception.
-        }
-    }
-
-    private int enrol(ProcessGroup subgroup) {
-        synchronized (groups) {
-            groups.add(subgroup);
-            return groups.size() - 1;
         }
     }
 }

@@ -1,14 +1,12 @@
 package io.lockstep.internal.guest;
 
 import io.lockstep.CollectiveException;
+import io.lockstep.Device;
 import io.lockstep.ProcessGroup;
 import io.lockstep.internal.Daemons;
 import io.lockstep.internal.cpu.CpuBackend;
 import io.lockstep.internal.cpu.GuestSocket;
 import io.lockstep.internal.group.Internals;
-import java.util.ArrayList;
-import java.util.Collections;
-import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -17,7 +15,7 @@ import java.util.concurrent.atomic.AtomicReference;
 /** Offers a group to guests until it is closed. Its owner still aborts and closes the group. */
 public final class GuestServer implements AutoCloseable {
     private final ProcessGroup group;
-    private final List<ProcessGroup> groups = Collections.synchronizedList(new ArrayList<>());
+    private final GuestGroups groups;
     private final GuestMemory memory;
     private final GuestWork works;
     private final GuestSocket listener;
@@ -25,18 +23,21 @@ public final class GuestServer implements AutoCloseable {
     private final AtomicReference<CollectiveException> thrown = new AtomicReference<>();
     private volatile boolean closed;
 
-    private GuestServer(ProcessGroup group, long id) {
+    private GuestServer(ProcessGroup group, long id, GuestGroups groups) {
         CpuBackend engine = Internals.engineOf(group);
         this.group = group;
         this.memory = new GuestMemory(engine);
         this.works = new GuestWork(memory);
         this.listener = GuestSocket.listen(engine, id);
-        groups.add(group);
+        this.groups = groups;
     }
 
-    /** The id names the socket. Other users must not be able to guess it, or they could take the name first. */
-    public static GuestServer start(ProcessGroup group, long id) {
-        GuestServer server = new GuestServer(group, id);
+    /**
+     * The id names the socket. Other users must not be able to guess it, or they could take the name first. The back
+     * end and device are what the guest is told it has. It opens them itself, since device memory stays in its process.
+     */
+    public static GuestServer start(ProcessGroup group, long id, String backend, Device device) {
+        GuestServer server = new GuestServer(group, id, new GuestGroups(group, backend, device));
         server.inBackground("guest-listener", server.listener, server::admit);
         return server;
     }

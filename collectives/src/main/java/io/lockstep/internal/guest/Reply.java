@@ -47,6 +47,11 @@ final class Reply {
         return this;
     }
 
+    Reply addAll(List<byte[]> more) {
+        blobs.addAll(more);
+        return this;
+    }
+
     Reply add(CollectiveException failure) {
         return add(failure.failedRank().orElse(NOBODY)).add(String.valueOf(failure.getMessage()));
     }

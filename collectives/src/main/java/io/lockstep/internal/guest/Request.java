@@ -7,6 +7,7 @@ import io.lockstep.DType;
 import io.lockstep.Permutation;
 import io.lockstep.ReduceOp;
 import io.lockstep.Tensor;
+import java.util.Arrays;
 import java.util.List;
 
 /** A guest's message: words that are read in turn, and blobs. */
@@ -36,6 +37,12 @@ final class Request {
 
     int nextInt() {
         return Math.toIntExact(nextLong());
+    }
+
+    int[] remainingInts() {
+        int[] values = new int[words.length - read];
+        Arrays.setAll(values, i -> nextInt());
+        return values;
     }
 
     Command nextCommand() {

@@ -11,6 +11,7 @@ import io.lockstep.spark.internal.device.Addresses;
 import io.lockstep.spark.internal.device.LibraryPath;
 import io.lockstep.spark.internal.device.Resources;
 import io.lockstep.spark.internal.settings.Settings;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
@@ -21,13 +22,65 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** A task's device and back end, which follow from the resources that Spark gave it. */
-record TaskDevice(String backend, Device device) {
+public record TaskDevice(String backend, Device device) {
     private static final Logger LOG = LoggerFactory.getLogger(TaskDevice.class);
     private static final TaskDevice CPU = new TaskDevice(Settings.CPU, Device.CPU);
 
     /** Throws, naming the rank and its host, unless the back end can run on the device. */
     static TaskDevice of(TaskContext task, Settings settings) {
         String backend = settings.get(Settings.BACKEND);
+        return choose(
+                task, settings, held -> backend.equals(Settings.AUTO) ? automatic(held) : named(backend, held, task));
+    }
+
+    /**
+     * As {@link #of}, for a Python worker, which brings its own libraries. This process needs none of them: without a
+     * runtime to list the devices, it goes by the resource's name and the address's number.
+     */
+    public static TaskDevice forWorker(TaskContext task, Settings settings) {
+        String backend = settings.get(Settings.BACKEND);
+        Optional<Vendor> named = Vendor.named(backend);
+        if (named.isEmpty() && !backend.equals(Settings.AUTO)) {
+            return of(task, settings);
+        }
+        return choose(task, settings, held -> {
+            if (named.isPresent() && isLocal()) {
+                return new TaskDevice(backend, Device.of(named.get().deviceType(), task.partitionId()));
+            }
+            return named.map(vendor -> Resources.neededAmong(held.keySet(), backend, vendor.deviceType()))
+                    .or(() -> Resources.onlyDeviceAmong(held.keySet()))
+                    .map(resource -> given(
+                            resource,
+                            held,
+                            address -> unchecked(named.orElseGet(() -> likelyVendor(resource)), address)))
+                    .orElse(CPU);
+        });
+    }
+
+    private static Vendor likelyVendor(String resource) {
+        List<Vendor> possible = Vendor.ALL.stream()
+                .filter(vendor -> Resources.namesFor(vendor.deviceType()).contains(resource))
+                .toList();
+        return possible.stream()
+                        .allMatch(vendor -> Resources.whyNoDevices(vendor).isPresent())
+                ? possible.get(0)
+                : Resources.vendorOf(resource);
+    }
+
+    private static TaskDevice unchecked(Vendor vendor, String address) {
+        return new TaskDevice(
+                vendor.backend(),
+                Resources.whyNoDevices(vendor).isEmpty()
+                        ? Resources.addressesOf(vendor).deviceAt(address)
+                        : Addresses.unlisted(vendor.deviceType(), address, System.getenv()));
+    }
+
+    private static boolean isLocal() {
+        return SparkEnv.get().executorId().equals("driver");
+    }
+
+    private static TaskDevice choose(
+            TaskContext task, Settings settings, Function<Map<String, String>, TaskDevice> fromResources) {
         LibraryPath.apply(settings.get(Settings.LIBRARY_PATH));
         // Of several devices of a kind, the others are for the task's own use.
         Map<String, String> held = task.resourcesJMap().entrySet().stream()
@@ -35,7 +88,7 @@ record TaskDevice(String backend, Device device) {
                 .collect(Collectors.toMap(
                         Map.Entry::getKey, resource -> resource.getValue().addresses()[0]));
         try {
-            TaskDevice chosen = backend.equals(Settings.AUTO) ? automatic(held) : named(backend, held, task);
+            TaskDevice chosen = fromResources.apply(held);
             LOG.info("Rank {} holds {}, and runs {} on {}", task.partitionId(), held, chosen.backend, chosen.device);
             return chosen;
         } catch (IllegalArgumentException e) {
@@ -76,7 +129,7 @@ record TaskDevice(String backend, Device device) {
         if (type == DeviceType.CPU) {
             return new TaskDevice(backend, Device.CPU);
         }
-        if (SparkEnv.get().executorId().equals("driver")) {
+        if (isLocal()) {
             // Local mode hands out no resources. It has all ranks in one process, so they can count its devices off.
             return checked(backend, Device.of(type, task.partitionId()));
         }

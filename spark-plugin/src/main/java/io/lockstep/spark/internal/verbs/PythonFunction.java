@@ -7,8 +7,10 @@ import io.lockstep.ProcessGroup;
 import io.lockstep.internal.group.Internals;
 import io.lockstep.internal.guest.GuestServer;
 import io.lockstep.spark.internal.move.ToUnsafe;
+import io.lockstep.spark.internal.settings.Settings;
 import io.lockstep.spark.internal.stage.Iterators;
 import io.lockstep.spark.internal.stage.RankBody;
+import io.lockstep.spark.internal.task.TaskDevice;
 import java.util.Iterator;
 import java.util.Map;
 import java.util.Optional;
@@ -34,7 +36,9 @@ public final class PythonFunction {
 
     /** Returns the ranks' rows, in tasks that offer their group under a name that follows from the token. */
     public static Dataset<Row> before(Source source, String token) {
-        return source.begin(new Offer(token, source.frame().schema()));
+        // The task's device is the worker's to open, so the group itself stays on the host.
+        return source.withSetting(Settings.BACKEND, Settings.CPU)
+                .begin(new Offer(token, source.frame().schema(), source.settings()));
     }
 
     /** Takes the Python operator's output, and returns it as any verb's result. */
@@ -42,13 +46,15 @@ public final class PythonFunction {
         return source.finish(new Output(source.frame().schema()));
     }
 
-    private record Offer(String token, StructType schema) implements RankBody {
+    private record Offer(String token, StructType schema, Settings settings) implements RankBody {
         @Override
         public Iterator<UnsafeRow> run(ProcessGroup group, Iterator<InternalRow> rows) {
             TaskContext task = TaskContext.get();
             // Both ends work the name out. A local property would not do: in local mode, all tasks share one set.
             UUID name = UUID.nameUUIDFromBytes((token + task.taskAttemptId()).getBytes(UTF_8));
-            GuestServer server = GuestServer.start(group, name.getLeastSignificantBits());
+            TaskDevice held = TaskDevice.forWorker(task, settings);
+            GuestServer server =
+                    GuestServer.start(group, name.getLeastSignificantBits(), held.backend(), held.device());
             SERVERS.put(group, server);
             task.addTaskCompletionListener((TaskCompletionListener) ended -> {
                 SERVERS.remove(group);

@@ -1,0 +1,50 @@
+package io.lockstep.internal.guest;
+
+import io.lockstep.Device;
+import io.lockstep.ProcessGroup;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** The groups and stores of one guest, by the numbers that it knows them by. Its rank's own group is 0. Thread-safe. */
+final class GuestGroups {
+    private final String backend;
+    private final Device device;
+    private final List<ProcessGroup> groups = new ArrayList<>();
+    private final Map<ProcessGroup, Store> stores = new ConcurrentHashMap<>();
+
+    GuestGroups(ProcessGroup first, String backend, Device device) {
+        this.backend = backend;
+        this.device = device;
+        groups.add(first);
+    }
+
+    String backend() {
+        return backend;
+    }
+
+    Device device() {
+        return device;
+    }
+
+    synchronized ProcessGroup get(int number) {
+        return groups.get(number);
+    }
+
+    synchronized int add(ProcessGroup group) {
+        groups.add(group);
+        return groups.size() - 1;
+    }
+
+    /** A store goes by the number of its channel. */
+    int add(Store store) {
+        stores.put(store.channel(), store);
+        return add(store.channel());
+    }
+
+    Store storeOn(ProcessGroup channel) {
+        return Objects.requireNonNull(stores.get(channel), "the group is no store's");
+    }
+}

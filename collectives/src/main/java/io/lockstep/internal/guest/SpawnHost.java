@@ -1,0 +1,67 @@
+package io.lockstep.internal.guest;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.lockstep.Device;
+import io.lockstep.ProcessGroup;
+import io.lockstep.internal.Daemons;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+
+/**
+ * The JVM behind Python's {@code spawn}. It holds every rank's group, and offers each to a guest.
+ *
+ * <p>Its input has the timeout in milliseconds, and the ranks' socket ids, back ends and devices, a line for each
+ * of the four. It prints {@code ready} for each rank. A later line is a rank whose guest has ended, and after a space the
+ * reason if it died. It exits at the end of its input, so it cannot outlive whoever started it.
+ */
+public final class SpawnHost {
+    private SpawnHost() {}
+
+    public static void main(String[] arguments) throws IOException {
+        BufferedReader input = new BufferedReader(new InputStreamReader(System.in, UTF_8));
+        Duration timeout = Duration.ofMillis(Long.parseLong(input.readLine()));
+        List<Long> ids =
+                Stream.of(input.readLine().split(" ")).map(Long::valueOf).toList();
+        List<String> backends = List.of(input.readLine().split(" "));
+        List<Device> devices =
+                Stream.of(input.readLine().split(" ")).map(Device::parse).toList();
+        List<CompletableFuture<String>> ends =
+                ids.stream().map(id -> new CompletableFuture<String>()).toList();
+        Consumer<ProcessGroup> serve = group -> {
+            int rank = group.rank();
+            GuestServer server = GuestServer.start(group, ids.get(rank), backends.get(rank), devices.get(rank));
+            try (server) {
+                System.out.println("ready");
+                String reason = ends.get(rank).join();
+                if (!reason.isEmpty()) {
+                    group.abort(reason);
+                }
+            }
+        };
+        Daemons.start("spawn", () -> open(ids.size(), timeout, serve));
+        for (String line = input.readLine(); line != null; line = input.readLine()) {
+            String[] words = line.split(" ", 2);
+            ends.get(Integer.parseInt(words[0])).complete(words.length > 1 ? words[1] : "");
+        }
+        System.exit(0);
+    }
+
+    private static void open(int size, Duration timeout, Consumer<ProcessGroup> serve) {
+        try {
+            ProcessGroup.builder().timeout(timeout).spawn(size, group -> {
+                serve.accept(group);
+                return group.rank();
+            });
+        } catch (RuntimeException | Error e) {
+            System.out.println(e);
+            System.exit(1);
+        }
+    }
+}
