@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 from datetime import timedelta
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -226,6 +227,29 @@ def a_failure_reaches_ranks_wherever_they_wait(world):
         assert not went_on
         assert getattr(caught.value, "failed_rank", 2) == 2
         assert not dist.is_initialized()
+
+
+@scenario
+def an_error_of_nccls_watchdog_fails_the_group_and_a_broken_link_waits_for_its_cause(world):
+    from lockstep.torch import _watch
+
+    def run(group, error):
+        with mock.patch.object(_watch, "_error_in_torch", return_value=None) as watchdog, on_device(group):
+            group.barrier()
+            if group.rank == 0:
+                watchdog.return_value = error
+            elif group.rank == 1 and error == "COMM_ERROR":
+                time.sleep(0.2)
+                group.abort("the cause")
+            time.sleep(600)
+
+    for error, text, blamed in [("COMM_ERROR", "the cause", 1), ("TIMEOUT", "nccl reports TIMEOUT", 0)]:
+        with (
+            mock.patch.object(_watch, "NEWS_SECONDS", 30),
+            pytest.raises(lockstep.CollectiveError, match=text) as caught,
+        ):
+            run(world.subgroup(range(W)), error)
+        assert caught.value.failed_rank == blamed
 
 
 @scenario
