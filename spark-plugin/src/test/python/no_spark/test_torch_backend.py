@@ -344,6 +344,23 @@ def a_rank_that_raises_in_a_backward_pass_is_blamed(group):
 
 
 @scenario
+def a_rank_that_passes_a_failure_on_is_not_blamed(group):
+    def run():
+        with process_group(group):
+            pair = dist.new_group([0, 2])
+            group.barrier()
+            if group.rank == 1:
+                time.sleep(0.2)
+                raise KeyError("bad row")
+            # Rank 1 is not in the pair, so only its members' own aborts fail it.
+            dist.recv(torch.ones(1), 2, pair) if group.rank == 0 else dist.barrier()
+
+    with pytest.raises(KeyError if group.rank == 1 else lockstep.CollectiveError, match="bad row") as caught:
+        run()
+    assert getattr(caught.value, "failed_rank", 1) == 1
+
+
+@scenario
 def ranks_that_disagree_or_stall_get_errors(world):
     def run(call):
         with process_group(world.subgroup(range(W))):

@@ -136,10 +136,16 @@ class Session:
         # Gloo's errors have no type of their own.
         may_be_link = isinstance(error, dist.DistBackendError) or (type(error) is RuntimeError and "gloo" in str(error))
         earlier = await_failure(self._failure, NEWS_SECONDS if may_be_link else 0)
-        earlier = next((each.failure for each in self._ours if each.failure), earlier)
+        heard = [error, *(each.failure for each in self._ours)]
+        cause = next((each for each in heard if isinstance(each, CollectiveError)), earlier)
+        # A watch passes the group's failure on to its subgroups under its own rank's name, and long texts are cut.
+        if earlier is not None and str(earlier)[:100] in str(cause):
+            cause = earlier
         self._group.abort(_errors.describe(error))
-        if earlier is not None and isinstance(error, Exception) and not isinstance(error, CollectiveError):
-            raise CollectiveError(str(earlier), earlier.failed_rank) from error
+        if cause is not None and cause is not error and isinstance(error, Exception):
+            if isinstance(error, CollectiveError) and error.failed_rank == cause.failed_rank:
+                return
+            raise CollectiveError(str(cause), cause.failed_rank) from error
 
     def _tear_down(self) -> None:
         self._link.route = None
