@@ -106,7 +106,7 @@ class CommandLineTest {
                 .run();
         assertThat(outcome.status()).isOne();
         assertThat(outcome.output())
-                .containsPattern("error: rank \\d: allReduce with SUM of INT8 gave \\d.0 at index \\d, and should give")
+                .containsPattern("error: rank \\d: allReduce with SUM of BOOL gave \\d.0 at index \\d, and should give")
                 .doesNotContain("PASSED");
     }
 
