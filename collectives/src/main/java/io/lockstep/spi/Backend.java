@@ -72,7 +72,7 @@ public interface Backend extends AutoCloseable {
 
     /**
      * Makes a transfer, run or launch that is under way throw soon. It is called, from any thread and perhaps more than once,
-     * when any rank has failed or the timeout has passed.
+     * when any rank has failed or the timeout has passed, but not once the back end is closed.
      */
     void abort(String reason);
 

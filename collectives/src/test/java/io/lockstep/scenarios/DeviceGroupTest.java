@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 
+import io.lockstep.CallKind;
 import io.lockstep.CallRecord;
 import io.lockstep.CollectiveException;
 import io.lockstep.DType;
@@ -16,6 +17,8 @@ import io.lockstep.ProcessGroup;
 import io.lockstep.RankFunction;
 import io.lockstep.ReduceOp;
 import io.lockstep.Tensor;
+import io.lockstep.internal.call.Pieces;
+import io.lockstep.internal.group.Internals;
 import io.lockstep.testing.MadeUpDeviceProvider;
 import io.lockstep.testing.TransferOnlyProvider;
 import java.util.List;
@@ -108,6 +111,17 @@ class DeviceGroupTest {
                     });
             assertThat(ranItself).containsOnly(!reproducible);
         }
+    }
+
+    @Test
+    void aCallInPiecesNeverReachesAnotherBackEndOfTheHost() {
+        ProcessGroup.builder().backend(TransferOnlyProvider.NAME).spawn(2, group -> {
+            Tensor whole = floats(group, 4).fill(1);
+            Tensor pieces = floats(group, 4).fill(3);
+            Internals.inPieces(group, true, CallKind.ALL_REDUCE, whole, ReduceOp.SUM, 0, new Pieces(2, pieces::slice));
+            assertThat(whole.toFloatArray()).containsOnly(1);
+            return assertThat(pieces.toFloatArray()).containsOnly(6);
+        });
     }
 
     @Test

@@ -189,6 +189,49 @@ class PipelineTest {
         });
     }
 
+    /** The awaiting thread often drives the calls itself, and must not then wait for a peer's next one. */
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void awaitingACallDoesNotWaitForTheNext(boolean isNextOnHost) {
+        Accelerators.NCCL.builder().timeout(Duration.ofSeconds(20)).spawn(2, group -> {
+            Tensor first = longs(group, 1);
+            Tensor next = group.allocate(DType.INT64, 1, isNextOnHost ? Device.CPU : group.device());
+            Tensor signal = group.allocate(DType.INT8, 1, Device.CPU);
+            for (int i = 0; i < 50; i++) {
+                Work work = group.async().allReduce(first, ReduceOp.SUM);
+                if (group.rank() == 0) {
+                    Work later = group.async().allReduce(next, ReduceOp.SUM);
+                    work.await();
+                    group.send(signal, 1);
+                    later.await();
+                } else {
+                    work.await();
+                    group.recv(signal, 0);
+                    group.allReduce(next, ReduceOp.SUM);
+                }
+            }
+            return assertThat(first.toLongArray()).containsExactly(1L << 50);
+        });
+    }
+
+    @Test
+    void aCallDoesNotWaitForALaterOneThatTheHostReduces() {
+        CyclicBarrier ready =
+                new CyclicBarrier(2, () -> Doubles.inject(Fault.hangCopy().onDevice(1)));
+        CyclicBarrier completed = new CyclicBarrier(2, Doubles::release);
+        Accelerators.NCCL.spawn(2, group -> {
+            Tensor tensor = longs(group, 1, 1);
+            group.scan(longs(group, 0, 0), ReduceOp.SUM);
+            ready.await();
+            Work work = group.async().allReduce(tensor, ReduceOp.SUM);
+            Work later = group.async().scan(tensor, ReduceOp.SUM);
+            work.await();
+            completed.await();
+            later.await();
+            return assertThat(tensor.toLongArray()).containsOnly(2L * (group.rank() + 1));
+        });
+    }
+
     @Test
     void aRankThatWaitsForScratchMemoryHearsOfAnothersFailure() {
         CyclicBarrier allocated = new CyclicBarrier(

@@ -177,6 +177,7 @@ class VendorQuirksTest {
                         "warning",
                         "gfx942",
                         "set HSA_NO_SCRATCH_RECLAIM=1");
+        assertThat(doctor("nccl.version=22803").succeed()).containsSubsequence("warning", "network plugin", "2.28.7");
         assertThat(doctor("nccl.version=22602")
                         .with("HSA_NO_SCRATCH_RECLAIM", 1)
                         .succeed())

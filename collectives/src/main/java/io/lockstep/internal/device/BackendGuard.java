@@ -2,6 +2,7 @@ package io.lockstep.internal.device;
 
 import io.lockstep.CallKind;
 import io.lockstep.CollectiveException;
+import io.lockstep.internal.Backoff;
 import io.lockstep.internal.Daemons;
 import io.lockstep.internal.Guard;
 import io.lockstep.internal.call.GroupSpec;
@@ -11,6 +12,7 @@ import io.lockstep.spi.Backend;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -18,6 +20,7 @@ import org.jspecify.annotations.Nullable;
 /** Keeps a back end open while it is in use, and ends its waits when the group fails or a call times out. Thread-safe. */
 final class BackendGuard {
     private static final String CLOSED = "the group was closed during a call";
+    private static final long LONGEST_CLOSING_NANOS = 1_000_000_000;
 
     private final GroupSpec spec;
     private final Backend backend;
@@ -25,10 +28,13 @@ final class BackendGuard {
     private final Consumer<String> abortHostGroup;
     private final Runnable check = this::check;
     private final Guard guard;
+    // Polls and aborts are counted and do not pin, or the watchdog might be the one to close the back end.
+    private final AtomicInteger pollsAndAborts = new AtomicInteger();
     private final AtomicBoolean isReleasing = new AtomicBoolean();
     private volatile @Nullable Timed collectives;
     private volatile @Nullable Timed messages;
     private volatile boolean isAborted;
+    private volatile boolean isBackendClosed;
 
     private record Timed(long sinceNanos, Runnable timeOut) {}
 
@@ -41,7 +47,7 @@ final class BackendGuard {
         this.guard = new Guard(() -> {
             Watchdog.remove(spec.device(), check);
             onClose.run();
-            backend.close();
+            closeBackend();
         });
         Watchdog.add(spec.device(), check);
     }
@@ -89,19 +95,19 @@ final class BackendGuard {
     }
 
     private void check() {
+        // In this order, so that a close after the last call is not taken for one during it.
+        boolean isClosed = guard.isClosed();
         if (!guard.isPinned()) {
             return;
         }
-        if (!guard.tryPin()) {
+        if (isClosed) {
             releaseAside(() -> release(CLOSED));
             return;
         }
         try {
-            backend.poll();
+            unlessClosed(backend::poll);
         } catch (RuntimeException | Error e) {
             engine.abort(e.toString());
-        } finally {
-            guard.unpin();
         }
         Optional<Timed> late = Stream.of(collectives, messages)
                 .filter(timed -> timed != null
@@ -131,9 +137,8 @@ final class BackendGuard {
 
     /** The back end may be waiting in a call on its host group, which does not hear of this group's failure. */
     private void release(String reason) {
-        isAborted = true;
         abortHostGroup.accept(reason);
-        backend.abort(reason);
+        abort(reason);
     }
 
     /** Fails the group because of what a call has thrown, and aborts the back end, which the caller has pinned. */
@@ -145,13 +150,29 @@ final class BackendGuard {
     /** For a failure outside a call, which may leave a copy waiting for the device. */
     void abort(String reason) {
         isAborted = true;
-        if (guard.tryPin()) {
-            try {
-                backend.abort(reason);
-            } finally {
-                guard.unpin();
+        unlessClosed(() -> backend.abort(reason));
+    }
+
+    private void unlessClosed(Runnable action) {
+        pollsAndAborts.incrementAndGet();
+        try {
+            if (!isBackendClosed) {
+                action.run();
             }
+        } finally {
+            pollsAndAborts.decrementAndGet();
         }
+    }
+
+    private void closeBackend() {
+        isBackendClosed = true;
+        long start = System.nanoTime();
+        // A poll that is stuck in a driver must not keep the group from closing.
+        for (Backoff backoff = new Backoff();
+                pollsAndAborts.get() > 0 && System.nanoTime() - start < LONGEST_CLOSING_NANOS; ) {
+            backoff.pause();
+        }
+        backend.close();
     }
 
     void close() {

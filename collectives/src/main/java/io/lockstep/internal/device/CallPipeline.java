@@ -66,7 +66,7 @@ final class CallPipeline {
         try {
             LaunchCuts ours = LaunchCuts.of(batch.calls());
             batch.prepare(ours);
-            batch.enqueue(agreeOn(batch, ours), this::finishAll);
+            batch.enqueue(agreeOn(batch, ours), this::finish);
             unconfirmed.add(batch);
         } catch (RuntimeException | Error e) {
             failAll(e, List.of(batch));
@@ -86,8 +86,11 @@ final class CallPipeline {
 
     /** Returns once all ranks have the batch and their devices. */
     private LaunchCuts agreeOn(DeviceBatch batch, LaunchCuts ours) {
-        if (unconfirmed.size() == DEPTH) {
-            finish(unconfirmed.element(), () -> false);
+        if (!batch.isAllOnBackend()) {
+            // The host will need the earlier results, and the earlier calls must not wait for the host.
+            drain();
+        } else if (unconfirmed.size() == DEPTH) {
+            finish(unconfirmed.element());
         }
         while (!unconfirmed.isEmpty()) {
             // A mismatch must wait until the calls before it have completed.
@@ -97,7 +100,7 @@ final class CallPipeline {
             }
             completeConfirmed(false);
             if (!unconfirmed.isEmpty()) {
-                finish(unconfirmed.element(), () -> false);
+                finish(unconfirmed.element());
             }
         }
         return joinIdleDevice(batch, ours);
@@ -108,10 +111,7 @@ final class CallPipeline {
         boolean mayGoOn = allHaveDevice();
         completeConfirmed(mayGoOn);
         if (!mayGoOn) {
-            while (!unconfirmed.isEmpty()) {
-                finish(unconfirmed.element(), () -> false);
-                confirm();
-            }
+            drain();
             waitForDevice(batch);
         } else if (unconfirmed.isEmpty()) {
             time(batch);
@@ -199,9 +199,15 @@ final class CallPipeline {
         return true;
     }
 
-    private void finishAll(DeviceBatch starting) {
-        unconfirmed.forEach(batch -> finish(batch, () -> false));
-        finish(starting, () -> false);
+    private void drain() {
+        while (!unconfirmed.isEmpty()) {
+            finish(unconfirmed.element());
+            confirm();
+        }
+    }
+
+    private void finish(DeviceBatch batch) {
+        finish(batch, () -> false);
     }
 
     private void time(DeviceBatch batch) {

@@ -70,8 +70,18 @@ final class DeviceBatch {
         return end == start + 1 ? List.of(borrowed.get(start)) : List.copyOf(borrowed.subList(start, end));
     }
 
-    /** {@code finishAll} waits for all of this rank's launches, with those that this batch has made so far. */
-    void enqueue(LaunchCuts cuts, Consumer<DeviceBatch> finishAll) {
+    /** Whether enqueuing it leaves the thread free. Otherwise that runs some of its calls to their end. */
+    boolean isAllOnBackend() {
+        for (Carrier carrier : carriers) {
+            if (carrier != Carrier.BACKEND) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    /** {@code finish} waits for the launches that this batch has made so far. */
+    void enqueue(LaunchCuts cuts, Consumer<DeviceBatch> finish) {
         for (int start = 0, end; start < calls.size(); start = end) {
             end = endOfRun(start, cuts);
             switch (carriers[start]) {
@@ -81,7 +91,7 @@ final class DeviceBatch {
                     isFinished = false;
                 }
                 case DERIVED -> {
-                    finishAll.accept(this);
+                    finish.accept(this);
                     part(start, end).forEach(driver.derived()::run);
                 }
             }

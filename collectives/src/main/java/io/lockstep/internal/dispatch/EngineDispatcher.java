@@ -79,7 +79,8 @@ public final class EngineDispatcher implements Dispatcher {
                 drain();
                 sizing.askSenders(calls, host);
             }
-            if (other != null && other.tryStart(calls, listener)) {
+            // Only one piece at a time is in reach, so no back end can be given such a call.
+            if (other != null && !Piecewise.isNeeded(calls) && other.tryStart(calls, listener)) {
                 return;
             }
             drain();

@@ -14,6 +14,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** Async calls that are launched together and complete together: those of a group, or a single one. */
@@ -31,6 +32,7 @@ final class Batch {
     private final AtomicReference<@Nullable CollectiveException> firstFailure = new AtomicReference<>();
     private volatile @Nullable Launch lastLaunch;
     private volatile boolean launched;
+    private volatile boolean hasStarted;
     private volatile boolean collectivesDone;
 
     /** How much the batch held at some moment. */
@@ -119,7 +121,10 @@ final class Batch {
         if (collectives.isEmpty()) {
             listener.finished(null);
         } else {
-            lane.add(() -> dispatcher.start(collectives, listener));
+            lane.add(() -> {
+                hasStarted = true;
+                dispatcher.start(collectives, listener);
+            });
         }
     }
 
@@ -147,7 +152,12 @@ final class Batch {
 
     /** For a thread that will wait without limit. */
     void help() {
-        lane.helpUntil(() -> collectivesDone);
+        helpUntil(() -> collectivesDone);
+    }
+
+    /** A helper starts no later call. That waits for the peers, who may be waiting for what the helper does next. */
+    private void helpUntil(BooleanSupplier done) {
+        lane.helpUntil(() -> done.getAsBoolean() || (hasStarted && lane.hasQueued()));
     }
 
     /** Has a stream wait for the whole batch once that is enqueued, and returns false if only the host can wait. */
@@ -155,7 +165,7 @@ final class Batch {
         if (!messages.isEmpty()) {
             return false;
         }
-        lane.helpUntil(leftHost::isDone);
+        helpUntil(leftHost::isDone);
         leftHost.await(Monitors.FOR_EVER);
         Launch last = lastLaunch;
         return last != null && !completion.isDone() && last.blockStream(stream);

@@ -24,7 +24,7 @@ final class Lane {
 
     Lane(Dispatcher dispatcher, Executor background) {
         this.dispatcher = dispatcher;
-        this.advance = () -> dispatcher.advance(() -> hasQueued);
+        this.advance = () -> dispatcher.advance(this::hasQueued);
         this.background = background;
     }
 
@@ -40,6 +40,10 @@ final class Lane {
 
     boolean isIdle() {
         return !busy;
+    }
+
+    boolean hasQueued() {
+        return hasQueued;
     }
 
     /** A blocking call waits here for its turn, and then runs on its caller's thread. */
