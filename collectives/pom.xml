@@ -75,8 +75,10 @@
           <!-- Tests of faults log warnings that would alarm a reader. They go to target/surefire-reports. -->
           <redirectTestOutputToFile>true</redirectTestOutputToFile>
           <excludes>
-            <!-- To save time, this runs only when it is named, as it is in CI. -->
+            <!-- To save time, these run only when they are named, as they are in CI. -->
             <exclude>**/VendorGapsTest.java</exclude>
+            <exclude>**/OtherVendorsConformanceTest.java</exclude>
+            <exclude>**/CheckCommandTest.java</exclude>
             <!-- Surefire's default, which a list replaces. -->
             <exclude>**/*$*</exclude>
           </excludes>

@@ -1,83 +1,12 @@
 package io.lockstep.conformance;
 
-import io.lockstep.RankFunction;
 import io.lockstep.testing.Accelerators;
-import io.lockstep.testing.Doubles;
 import io.lockstep.testing.OverDoubles;
-import io.lockstep.testing.Placement;
-import java.util.HashSet;
-import java.util.List;
-import java.util.Set;
-import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.extension.ExtendWith;
 
-/** The production code of the four back ends, down to JNA, on the doubles of the vendors' libraries. */
 @ExtendWith(OverDoubles.class)
-class VendorConformanceTest {
-    @Nested
-    class Nccl extends Suite {
-        Nccl() {
-            super(Accelerators.NCCL);
-        }
-    }
-
-    @Nested
-    class Rccl extends Suite {
-        Rccl() {
-            super(Accelerators.RCCL);
-        }
-    }
-
-    @Nested
-    class Xccl extends Suite {
-        Xccl() {
-            super(Accelerators.XCCL);
-        }
-    }
-
-    @Nested
-    class Hccl extends Suite {
-        Hccl() {
-            super(Accelerators.HCCL);
-        }
-    }
-
-    abstract static class Suite extends ConformanceSuite {
-        private final Accelerators vendor;
-
-        Suite(Accelerators vendor) {
-            this.vendor = vendor;
-        }
-
-        @Override
-        protected List<World> worlds() {
-            return World.alsoReproducible(World.of(Placement.SHARED_MEMORY), world -> world.size() == 3);
-        }
-
-        @Override
-        protected List<Threshold> thresholds() {
-            return List.of(Threshold.DERIVED_SCRATCH);
-        }
-
-        @Override
-        protected <T> List<T> run(World world, RankFunction<T> body) {
-            // The bits of a reproducible group must not depend on the vendor's order.
-            Doubles.set("reverse_fold", world.reproducible() ? 1 : 0);
-            return world.runOn(vendor, body);
-        }
-
-        @Override
-        Arithmetic arithmetic(World world) {
-            return world.reproducible()
-                    ? super.arithmetic(world)
-                    : new VendorArithmetic(vendor, VendorArithmetic.DEFAULT_CHIP, world.size());
-        }
-
-        @Override
-        protected Set<String> transportsOf(World world, int rank) {
-            Set<String> transports = new HashSet<>(world.cpuTransportsOf(rank));
-            transports.add(vendor.backend());
-            return transports;
-        }
+class NcclConformanceTest extends VendorSuite {
+    NcclConformanceTest() {
+        super(Accelerators.NCCL);
     }
 }
