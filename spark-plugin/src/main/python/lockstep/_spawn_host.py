@@ -16,7 +16,7 @@ from lockstep import _jar
 BACKENDS = {"cpu": "cpu", "cuda": "nccl", "rocm": "rccl", "xpu": "xccl", "npu": "hccl"}
 
 _MAIN = "io.lockstep.internal.guest.SpawnHost"
-_QUICK_START = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData")
+_QUICK_START = ("-XX:TieredStopAtLevel=1", "-XX:-UsePerfData")
 _START_SECONDS = 120
 
 

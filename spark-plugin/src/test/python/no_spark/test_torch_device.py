@@ -293,11 +293,17 @@ def test_a_device_that_torch_lacks_is_an_error():
         lockstep.spawn(1, job, devices=["cuda:99"])
 
 
-def run_check(limit):
-    command = [sys.executable, "-m", "lockstep.torch.check", "--device", "cpu", "--limit", limit]
+def run_check(limit, *flags):
+    command = [sys.executable, "-m", "lockstep.torch.check", "--device", "cpu", "--limit", limit, *flags]
     environment = {**os.environ, "PYTHONPATH": str(lockstep._jar.find())}
     done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=600)
     return done, [line.split(":")[0] for line in done.stdout.splitlines() if line.startswith("FAILED")]
+
+
+def test_the_hardware_check_never_stands_in_for_a_device_that_is_named():
+    done, _ = run_check("30", "--probe", "--device", "npu")
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "sees no npu device" in done.stderr
 
 
 def test_the_hardware_check_passes():

@@ -60,12 +60,16 @@ def main() -> int:
     parser.add_argument(
         "--limit", type=float, default=1.0, help="the seconds in which a failure must reach the other rank (default: 1)"
     )
+    parser.add_argument("--probe", action="store_true", help="only find out whether the checks can run here")
     options = parser.parse_args()
-    if find_spec("torch") is None:
-        parser.error("this needs PyTorch: pip install torch")
+    needed = ["torch", "numpy", "pyspark" if find_spec("pyspark") else "cloudpickle"]
+    if missing := [name for name in needed if find_spec(name) is None]:
+        parser.exit(2, f"error: this needs more packages: pip install {' '.join(missing)}\n")
     start = time.monotonic()
     try:
         devices = _devices(options.device)
+        if options.probe:
+            return 0
         results = [
             _print(*result)
             for checks, places in ((_ALONE, devices[:1]), (_PAIR, devices))

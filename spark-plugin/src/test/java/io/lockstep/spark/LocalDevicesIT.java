@@ -7,6 +7,9 @@ import static org.awaitility.Awaitility.await;
 import io.lockstep.DType;
 import io.lockstep.ReduceOp;
 import io.lockstep.internal.device.vendor.Vendor;
+import io.lockstep.spark.internal.settings.Settings;
+import io.lockstep.spark.internal.verbs.PythonFunction;
+import io.lockstep.spark.internal.verbs.Source;
 import io.lockstep.spark.testing.Devices;
 import io.lockstep.spark.testing.Sessions;
 import java.time.Duration;
@@ -46,6 +49,19 @@ class LocalDevicesIT {
     }
 
     @Test
+    void aPythonFunctionHasNoMoreRanksThanDevicesEither() {
+        Source source = Source.of(spark.range(0, 12, 1, 12)).withSetting(Settings.BACKEND, "nccl");
+
+        assertThat(PythonFunction.before(source, "a").queryExecution().toRdd().getNumPartitions())
+                .isEqualTo(8);
+        assertThatThrownBy(() -> PythonFunction.before(source.withRanks(9, null), "b")
+                        .queryExecution()
+                        .toRdd()
+                        .getNumPartitions())
+                .hasMessageContaining("Cannot run 9 ranks on the 8 cuda devices");
+    }
+
+    @Test
     void aTaskFailsAtItsEndIfAStreamWaitedForACallThatFailed() {
         RowsFunction<Integer> neverAwaits = (group, rows) -> {
             group.async()
@@ -55,9 +71,13 @@ class LocalDevicesIT {
         };
         assertThat(ranks.backend("nccl").run(neverAwaits)).containsExactly(0, 1);
 
-        Devices.configure(Devices.folder(), "async_error:device=1,status=3,times=4");
-        assertThatThrownBy(() -> ranks.backend("nccl").run(neverAwaits))
-                .hasMessageContainingAll("allReduce #1", "status 3");
+        Devices.configure(Devices.folder(), "async_error:device=1,status=3,times=0");
+        try {
+            assertThatThrownBy(() -> ranks.backend("nccl").run(neverAwaits))
+                    .hasMessageContainingAll("allReduce #1", "status 3");
+        } finally {
+            Devices.reset();
+        }
     }
 
     @Test

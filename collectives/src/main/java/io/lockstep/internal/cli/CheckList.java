@@ -68,7 +68,11 @@ final class CheckList {
                 step("copies", RankJob.COPIES, 1),
                 step("speed", RankJob.SPEED, 1),
                 step("speed", RankJob.SPEED, 2),
-                new Step("torch", "from Python", TorchCheck::whySkipped, () -> TorchCheck.run(settings.timeout())));
+                new Step(
+                        "torch",
+                        "from Python",
+                        () -> TorchCheck.whySkipped(vendor.deviceType()),
+                        () -> TorchCheck.run(vendor.deviceType(), settings.timeout())));
     }
 
     private Step step(String check, RankJob job, int size) {

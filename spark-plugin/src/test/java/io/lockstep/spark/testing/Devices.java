@@ -42,6 +42,11 @@ public final class Devices {
         control(folder()).getFunction("lockstep_doubles_release").invokeVoid(new Object[0]);
     }
 
+    /** Also forgets the faults that are still to come. */
+    public static void reset() {
+        control(folder()).getFunction("lockstep_doubles_reset").invokeVoid(new Object[0]);
+    }
+
     /** Makes this process's exit wait for ever, as a vendor's handler may for a stuck device. */
     public static void blockExit() {
         NativeLibrary libc = NativeLibrary.getInstance("c");

@@ -49,17 +49,23 @@ public final class DeviceChecks {
         }
     }
 
+    /** In local mode, refuses a vendor's back end that cannot run in this process. */
+    public static void requireLocalBackend(SparkContext spark, Settings settings) {
+        localVendor(spark, settings)
+                .ifPresent(vendor -> vendor.whyUnavailable().ifPresent(reason -> {
+                    throw new IllegalStateException("Back end '" + vendor.backend() + "' cannot run here: " + reason);
+                }));
+    }
+
     /** In local mode on a vendor's back end, returns how many ranks there are devices for, and refuses more. */
     public static OptionalInt localLimit(SparkContext spark, OptionalInt ranks, Settings settings) {
-        Optional<Vendor> named = Vendor.named(settings.get(Settings.BACKEND));
-        if (!spark.isLocal() || named.isEmpty()) {
+        // A Python worker may bring a runtime that this process lacks.
+        Optional<Vendor> listing = localVendor(spark, settings)
+                .filter(each -> Resources.whyNoDevices(each).isEmpty());
+        if (listing.isEmpty()) {
             return OptionalInt.empty();
         }
-        Vendor vendor = named.get();
-        LibraryPath.apply(settings.get(Settings.LIBRARY_PATH));
-        vendor.whyUnavailable().ifPresent(reason -> {
-            throw new IllegalStateException("Back end '" + vendor.backend() + "' cannot run here: " + reason);
-        });
+        Vendor vendor = listing.get();
         int devices = vendor.devices().size();
         if (ranks.orElse(0) > devices) {
             throw new IllegalStateException("Cannot run " + ranks.getAsInt() + " ranks on the " + devices + " "
@@ -67,6 +73,12 @@ public final class DeviceChecks {
                     + " for fewer with ranks(n)");
         }
         return OptionalInt.of(devices);
+    }
+
+    private static Optional<Vendor> localVendor(SparkContext spark, Settings settings) {
+        Optional<Vendor> named = Vendor.named(settings.get(Settings.BACKEND)).filter(vendor -> spark.isLocal());
+        named.ifPresent(vendor -> LibraryPath.apply(settings.get(Settings.LIBRARY_PATH)));
+        return named;
     }
 
     static List<String> doubts(SparkConf conf, Map<String, Double> taskAmounts, String backend) {

@@ -53,6 +53,9 @@ public final class BarrierStage {
         ClusterChecks.requireBarrierSupport(spark);
         ResourceProfile defaultProfile = spark.resourceProfileManager().defaultResourceProfile();
         input.ranks().ifPresent(new Slots(spark, defaultProfile, settings)::requirePossible);
+        if (!body.leavesDeviceToWorker()) {
+            DeviceChecks.requireLocalBackend(spark, settings);
+        }
         int most = DeviceChecks.localLimit(spark, input.ranks(), settings).orElse(GroupBuilder.MOST_RANKS);
         TraceFiles.prepare(spark, settings);
         RendezvousEndpoint.install(spark);

@@ -16,6 +16,11 @@ public interface RankBody extends Serializable {
         return false;
     }
 
+    /** Whether the task's device is for another process to open, so that the group itself stays on the host. */
+    default boolean leavesDeviceToWorker() {
+        return false;
+    }
+
     /** Runs on the driver once the world size is known, and throws if the verb's arguments do not fit it. */
     default void checkWorldSize(int size) {}
 }

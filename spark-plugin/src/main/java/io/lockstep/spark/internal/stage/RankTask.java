@@ -1,12 +1,15 @@
 package io.lockstep.spark.internal.stage;
 
+import io.lockstep.Device;
 import io.lockstep.ProcessGroup;
 import io.lockstep.spark.internal.compat.ScalaBridge;
 import io.lockstep.spark.internal.settings.Settings;
 import io.lockstep.spark.internal.task.Failures;
 import io.lockstep.spark.internal.task.MemoryShare;
+import io.lockstep.spark.internal.task.TaskDevice;
 import io.lockstep.spark.internal.task.TaskGroups;
 import java.io.Serializable;
+import java.util.Map;
 import java.util.Optional;
 import org.apache.spark.BarrierTaskContext;
 import org.apache.spark.TaskContext;
@@ -50,7 +53,10 @@ final class RankTask extends AbstractFunction1<Iterator<InternalRow>, Iterator<T
             }
             // Before the group opens, so that every rank has its share when the first one reads its rows.
             MemoryShare.holdUntilEndOf(task);
-            return TaskGroups.open(task, settings);
+            boolean staysOnHost = body.leavesDeviceToWorker()
+                    && !TaskDevice.forWorker(task, settings).device().equals(Device.CPU);
+            return TaskGroups.open(
+                    task, staysOnHost ? settings.with(Map.of(Settings.BACKEND.key(), Settings.CPU)) : settings);
         } catch (Throwable error) {
             throw Failures.blame(task, error);
         }

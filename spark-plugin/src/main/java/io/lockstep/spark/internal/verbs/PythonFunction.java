@@ -36,9 +36,7 @@ public final class PythonFunction {
 
     /** Returns the ranks' rows, in tasks that offer their group under a name that follows from the token. */
     public static Dataset<Row> before(Source source, String token) {
-        // The task's device is the worker's to open, so the group itself stays on the host.
-        return source.withSetting(Settings.BACKEND, Settings.CPU)
-                .begin(new Offer(token, source.frame().schema(), source.settings()));
+        return source.begin(new Offer(token, source.frame().schema(), source.settings()));
     }
 
     /** Takes the Python operator's output, and returns it as any verb's result. */
@@ -47,6 +45,11 @@ public final class PythonFunction {
     }
 
     private record Offer(String token, StructType schema, Settings settings) implements RankBody {
+        @Override
+        public boolean leavesDeviceToWorker() {
+            return true;
+        }
+
         @Override
         public Iterator<UnsafeRow> run(ProcessGroup group, Iterator<InternalRow> rows) {
             TaskContext task = TaskContext.get();
