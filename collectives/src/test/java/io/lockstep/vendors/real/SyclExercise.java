@@ -128,7 +128,6 @@ final class SyclExercise {
         await().until(() -> runtime.isDone(event));
 
         assertThat(read(address, 4)).containsExactly(1, 0, 0, 4);
-        runtime.destroyEvent(event);
     }
 
     private void waitsForAnotherLibrarysQueue() {

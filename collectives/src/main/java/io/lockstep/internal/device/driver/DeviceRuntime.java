@@ -83,9 +83,8 @@ public interface DeviceRuntime {
     /** Holds the stream's later work back until the event is done. */
     void waitForEvent(long stream, long event);
 
+    /** Returns an event that lasts as long as the process, and may be recorded again and again. */
     long createEvent();
-
-    void destroyEvent(long event);
 
     void record(long event, long stream);
 
