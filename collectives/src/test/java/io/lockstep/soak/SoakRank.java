@@ -7,6 +7,7 @@ import io.lockstep.Device;
 import io.lockstep.ProcessGroup;
 import io.lockstep.Rendezvous;
 import io.lockstep.internal.device.driver.DeviceRuntime;
+import io.lockstep.internal.device.driver.VendorException;
 import io.lockstep.internal.device.vendor.Vendor;
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -118,6 +119,14 @@ final class SoakRank {
                     calls.checked(),
                     e.failedRank().orElse(-1),
                     e.getMessage());
+        } catch (VendorException e) {
+            // A double freezes with its process, so a copy that was under way may time out when that wakes.
+            if (isVictim
+                    && round.fault() == Round.Fault.IS_FROZEN
+                    && e.getMessage().contains("timed out")) {
+                return new Ending(0, System.nanoTime(), calls.checked(), -1, e.getMessage());
+            }
+            throw e;
         }
     }
 }

@@ -316,7 +316,7 @@ class DeviceFailureTest {
                     Tensor tensor = floats(group, 9);
                     return failureOf(group.rank() == 0 ? () -> group.send(tensor, 1) : () -> group.recv(tensor, 0));
                 });
-        assertThat(failures).allSatisfy(failure -> assertThat(failure).hasMessageContaining("timed out after 2.0 s"));
+        assertThat(failures).allSatisfy(failure -> assertThat(failure).hasMessageContaining("timed out after 2 s"));
     }
 
     private static void awaitHeld() {

@@ -76,9 +76,8 @@ final class BackendGuard {
     void transfer(List<Operation> calls, Runnable action) {
         pin();
         String what = calls.toString();
-        messages = new Timed(
-                System.nanoTime(),
-                () -> engine.abort(what + " timed out after " + spec.timeout().toMillis() / 1000.0 + " s"));
+        // Every rank has come to call 0, so this names only those that do not answer. The peer may be waiting for one.
+        messages = new Timed(System.nanoTime(), () -> engine.timeOut(what, 0, spec.timeout()));
         try {
             action.run();
         } finally {

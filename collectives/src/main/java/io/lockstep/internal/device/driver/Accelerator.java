@@ -134,12 +134,16 @@ public final class Accelerator {
     }
 
     void await(Step condition, Deadline deadline) {
-        if (!condition.attempt()) {
-            Backoff backoff = new Backoff();
-            do {
-                check(deadline);
-                backoff.pause();
-            } while (!condition.attempt());
+        if (condition.attempt()) {
+            return;
+        }
+        for (Backoff backoff = new Backoff(); ; backoff.pause()) {
+            // The condition has the last word, since this process may have been paused for longer than the deadline.
+            Optional<String> reason = whyGiveUp(deadline);
+            if (condition.attempt()) {
+                return;
+            }
+            reason.ifPresent(Accelerator::giveUp);
         }
     }
 
@@ -150,9 +154,15 @@ public final class Accelerator {
     }
 
     void check(Deadline deadline) {
-        deadline.whyGiveUp().or(this::whyStuck).ifPresent(reason -> {
-            throw new VendorException(reason);
-        });
+        whyGiveUp(deadline).ifPresent(Accelerator::giveUp);
+    }
+
+    private Optional<String> whyGiveUp(Deadline deadline) {
+        return deadline.whyGiveUp().or(this::whyStuck);
+    }
+
+    private static void giveUp(String reason) {
+        throw new VendorException(reason);
     }
 
     /** Comes before a launch or a copy. No memory is freed until {@link #endWork}. */
